@@ -1,0 +1,1 @@
+"""The stored collection that an operator searches."""

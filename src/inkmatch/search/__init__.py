@@ -1,0 +1,1 @@
+"""The Hamming scan, re-ranking and score calibration."""

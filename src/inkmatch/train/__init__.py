@@ -1,0 +1,1 @@
+"""Training data, losses and export. The only package that imports torch."""

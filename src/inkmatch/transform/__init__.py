@@ -1,0 +1,1 @@
+"""Transform learning and DeepTransformer."""

@@ -1,0 +1,1 @@
+"""The network on ONNX Runtime, and the encoders built on it."""
