@@ -1,0 +1,103 @@
+"""Any of Pillow's pixel formats as 8-bit sRGB, the way that a person would see it."""
+
+import io
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image, ImageCms, ImageStat
+
+_DEEP = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_SAMPLES = 1 << 18
+_STRIP_PIXELS = 1 << 22
+
+
+def to_rgb(image: Image.Image, factor: int = 1) -> Image.Image:
+    """`image` in RGB, `factor` times smaller.
+
+    It is converted in strips, so that a large image is held once, in its own format.
+    """
+    levels = _levels(image) if image.mode in _DEEP else None
+    rows = max(1, _STRIP_PIXELS // (image.width * factor)) * factor
+    if image.height <= rows:
+        small = _plain(image, levels, factor)
+    else:
+        small = None
+        for top in range(0, image.height, rows):
+            strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+            strip = _plain(strip, levels, factor)
+            small = small or Image.new(strip.mode, (strip.width, -(-image.height // factor)))
+            small.paste(strip, (0, top // factor))
+        assert small is not None
+    if small.mode in ("RGBA", "LA"):
+        alpha = small.getchannel("A")
+        return _on_paper(_in_srgb(small.convert(small.mode[:-1]), image), alpha)
+    return _in_srgb(small, image)
+
+
+def _plain(image: Image.Image, levels: tuple[float, float] | None, factor: int) -> Image.Image:
+    """`image` with 8 bits a channel and no palette, reduced."""
+    if levels:
+        low, high = levels
+        values = (np.asarray(image, np.float64) - low) * (255 / (high - low))
+        image = Image.fromarray(np.nan_to_num(values).clip(0, 255).round().astype(np.uint8))
+    elif image.has_transparency_data:
+        grey = image.mode in ("1", "L", "LA", "La")
+        image = image.convert("LA" if grey else "RGBA")
+    elif image.mode == "1":
+        image = image.convert("L")
+    elif image.mode not in ("L", "RGB", "CMYK"):
+        image = image.convert("RGB")
+    return image.reduce(factor) if factor > 1 else image
+
+
+def _levels(image: Image.Image) -> tuple[float, float]:
+    """The values that stand for black and white.
+
+    Sensors put 10, 12 or 14 bits into 16, and floats have no agreed range, so the values decide.
+    """
+    step = max(1, int((image.width * image.height / _SAMPLES) ** 0.5))
+    size = (max(1, image.width // step), max(1, image.height // step))
+    values = np.asarray(image.resize(size, Image.Resampling.NEAREST), np.float64)
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return 0, 1
+    low, high = (float(level) for level in np.quantile(values, (0.0001, 0.9999)))
+    white = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if high <= top), None)
+    if white and low >= 0 and (high - low > white / 4 or low == high):
+        return 0, white
+    return low, high if high > low else low + 1
+
+
+def _in_srgb(image: Image.Image, original: Image.Image) -> Image.Image:
+    profile = original.info.get("icc_profile")
+    if isinstance(profile, bytes) and (transform := _transform(profile, image.mode)):
+        return transform.point(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """From `profile` to sRGB. None if it is sRGB, or unusable: viewers ignore such a profile."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB"):
+            return None
+        # The cache of the last pixel is all that keeps threads from sharing a transform.
+        return ImageCms.buildTransform(
+            source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
+        )
+    except OSError, ValueError, ImageCms.PyCMSError:
+        return None
+
+
+def _on_paper(image: Image.Image, alpha: Image.Image) -> Image.Image:
+    """`image` laid on white. Light strokes, which would vanish there, are turned dark."""
+    if alpha.getextrema() == (255, 255):
+        return image
+    if alpha.getbbox() is None:
+        # Some programs write an alpha channel and leave it at zero.
+        return image
+    ink = ImageStat.Stat(image.convert("L"), alpha)
+    if ink.mean[0] > 215 and ink.stddev[0] < 25:
+        image = image.point(lambda value: 255 - value)
+    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)

@@ -1,0 +1,77 @@
+"""A file's bytes, on disk or in memory, and the name that messages give them."""
+
+import io
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from inkmatch.errors import InputError
+from inkmatch.media import limits
+
+type Readable = bytes | str | os.PathLike[str]
+
+CUT_SHORT = "the file is cut short"
+
+
+def printable(path: str | os.PathLike[str]) -> str:
+    r"""`path` as text that can be stored and shown: a byte that is not UTF-8 reads `\xe9`."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def describe(error: OSError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such file"
+    return f"cannot be read: {(error.strerror or str(error)).lower()}"
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Content:
+    data: bytes | Path
+    name: str
+
+    def __init__(self, data: Readable, name: str | None = None) -> None:
+        held = data if isinstance(data, bytes) else Path(data)
+        default = "the file" if isinstance(held, bytes) else printable(held)
+        object.__setattr__(self, "data", held)
+        object.__setattr__(self, "name", name or default)
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(self.name, cause)
+
+    def check(self, limit: int = limits.VIDEO_BYTES) -> int:
+        """The size in bytes. Refuses what is empty, past `limit`, or would block when opened."""
+        if isinstance(self.data, bytes):
+            size = len(self.data)
+        else:
+            try:
+                status = self.data.stat()
+            except OSError as error:
+                raise self.refusal(describe(error)) from None
+            except ValueError:
+                raise self.refusal("no such file") from None
+            if stat.S_ISDIR(status.st_mode):
+                raise self.refusal("a folder, where a file is expected")
+            if not stat.S_ISREG(status.st_mode):
+                raise self.refusal("a pipe or a device, not a file")
+            size = status.st_size
+        if size == 0:
+            raise self.refusal("the file is empty")
+        if size > limit:
+            raise self.refusal(
+                f"the file holds {size / 2**30:.1f} GiB, past the limit of {limit / 2**30:g} GiB"
+            )
+        return size
+
+    def open(self) -> BinaryIO:
+        if isinstance(self.data, bytes):
+            return io.BytesIO(self.data)
+        try:
+            return self.data.open("rb")
+        except OSError as error:
+            raise self.refusal(describe(error)) from None
+
+    def read(self, count: int = -1) -> bytes:
+        with self.open() as stream:
+            return stream.read(count)

@@ -1,0 +1,26 @@
+"""How much one input may hold. Each limit lies above real use; docs/inputs.md lists them."""
+
+PIXELS = 256_000_000
+"""In one image. The largest phone cameras give 200 million."""
+
+EDGE = 65_535
+"""Pixels along one side of an image."""
+
+PAGES = 2_000
+"""In one PDF, TIFF or ANSI/NIST transaction."""
+
+FILE_BYTES = 1 << 30
+"""Of an image, a PDF or a transaction."""
+
+VIDEO_BYTES = 8 << 30
+VIDEO_SECONDS = 4 * 3600
+VIDEO_PIXELS = 8192 * 4352
+"""In one frame: 8K."""
+
+XML_DEPTH = 64
+XML_ELEMENTS = 200_000
+
+TABLE_BYTES = 2 << 30
+"""Of a CSV file, or of a workbook once unpacked."""
+
+TABLE_COLUMNS = 1_000
