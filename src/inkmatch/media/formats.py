@@ -1,6 +1,9 @@
-"""What a file is, going by its first bytes."""
+"""What a file is. Its first bytes decide; its name only says what it was meant to be."""
 
+import re
 from enum import StrEnum
+
+HEAD_BYTES = 4096
 
 
 class Medium(StrEnum):
@@ -8,3 +11,70 @@ class Medium(StrEnum):
     PDF = "pdf"
     VIDEO = "video"
     NIST = "ansi-nist"
+
+
+TABLE_EXTENSIONS = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"})
+CAMERA_RAW_EXTENSIONS = frozenset(
+    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw"}
+)
+MEDIA_EXTENSIONS = CAMERA_RAW_EXTENSIONS | {
+    f".{extension}"
+    for extensions in (
+        "jpg jpeg jpe jfif mpo png apng gif bmp dib tif tiff webp heic heif hif avif jxl svg eps",
+        "jp2 j2k jpx jpf psd pbm pgm ppm pnm pcx tga qoi wsq pdf an2 eft ebts nist nst",
+        "mp4 m4v mov 3gp 3g2 mkv webm avi wmv asf flv mpg mpeg vob mts m2ts dav h264 h265 264 265",
+        "hevc mjpg mjpeg mxf ogv",
+    )
+    for extension in extensions.split()
+}
+"""A folder's file with one of these is evidence: if it cannot be read, that is a failure."""
+
+_COMMON_IMAGE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|\0\0\0\x0cjP  |\xffO\xffQ"
+    rb"|....ftyp(?:hei[cxms]|hev[cxms]|mif[12]|msf1|avi[fs]|crx )",
+    re.DOTALL,
+)
+_TRADITIONAL = re.compile(rb"0*1\.0*1:\d+\x1d0*1\.0*2:")
+_NIEM = re.compile(rb"<(?:[\w.-]+:)?NISTBiometricInformationExchangePackage[\s>]")
+
+# FFmpeg is told the container, never asked for it: some that it knows are lists of other files.
+_CONTAINERS = {
+    name: re.compile(signature, re.DOTALL)
+    for name, signature in {
+        "mov": rb"....ftyp(?!M4[ABP] )|\0...(?:moov|mdat|wide|free|skip)",
+        "matroska": rb"\x1aE\xdf\xa3",
+        "avi": rb"RIFF....AVI ",
+        "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+        "flv": rb"FLV\x01",
+        "mpeg": rb"\0\0\x01\xba|IMKH",
+        "mpegvideo": rb"\0\0\x01\xb3",
+        "mpegts": rb"(?:G[\0-\x1f\x40-\x5f].{186}){8}|(?:....G[\0-\x1f\x40-\x5f].{186}){8}",
+        "dhav": rb"DHAV[\xf0-\xfd]|DAHUA",
+        "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01",
+        "ogg": rb"OggS.{24,400}?\x80theora",
+        "h264": rb"\0{2,3}\x01[\x06\x09\x27\x47\x67]",
+        "hevc": rb"\0{2,3}\x01[\x40\x46]\x01",
+    }.items()
+}
+
+
+def recognise(head: bytes) -> Medium | None:
+    """The medium of a file that starts with `head`. None leaves the rarer image formats open."""
+    if _COMMON_IMAGE.match(head):
+        return Medium.IMAGE
+    if _TRADITIONAL.match(head) or (is_markup(head) and _NIEM.search(head.replace(b"\0", b""))):
+        return Medium.NIST
+    if video_container(head):
+        return Medium.VIDEO
+    if re.search(rb"(?:^|[\r\n])%PDF-\d", head[:1024].removeprefix(b"\xef\xbb\xbf")):
+        return Medium.PDF
+    return None
+
+
+def video_container(head: bytes) -> str | None:
+    """FFmpeg's name for the container."""
+    return next((name for name, signature in _CONTAINERS.items() if signature.match(head)), None)
+
+
+def is_markup(head: bytes) -> bool:
+    return head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")

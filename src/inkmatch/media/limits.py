@@ -21,6 +21,8 @@ XML_DEPTH = 64
 XML_ELEMENTS = 200_000
 
 TABLE_BYTES = 2 << 30
-"""Of a CSV file, or of a workbook once unpacked."""
+WORKBOOK_BYTES = 512 << 20
+"""Once unpacked."""
 
+LINE_CHARACTERS = 100_000
 TABLE_COLUMNS = 1_000

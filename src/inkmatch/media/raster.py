@@ -40,3 +40,7 @@ def _decode(content: Content, page: int, scale: float | None) -> tuple[Pixels, t
             width, height = height, width
         ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(to_rgb(image, max(1, int(max(image.size) / side)))), (width, height)
+
+
+def is_image(content: Content) -> bool:
+    return False
