@@ -26,7 +26,8 @@ ROOM = 3
 
 _PLANES = BLOCK_SHAPE[0]
 _SLOT = (1 << SLOT_BITS) - 1
-_STRIPE_SLOTS = 16384
+_FEWEST_STRIPE_SLOTS = 16384
+_MOST_STRIPES = 128
 # Every probe visits a tile of blocks while it lies in the first-level cache.
 _TILE_BLOCKS = 12
 
@@ -109,9 +110,9 @@ def _compiled[F: Callable[..., None]](function: F) -> F:
 
 
 @njit(inline="always")
-def _border(stripe: int, count: int, owners: Integers) -> int:
+def _border(slot: int, count: int, owners: Integers) -> int:
     """The first slot of a stripe, moved on so that one thread sees all the slots of a mark."""
-    slot = min(stripe * _STRIPE_SLOTS, count)
+    slot = min(slot, count)
     while len(owners) and 0 < slot < count and owners[slot] and owners[slot] == owners[slot - 1]:
         slot += 1
     return slot
@@ -140,11 +141,12 @@ def scan(
     limits = np.full(probes, CODE_BITS + 1)
     nearers = np.zeros(probes, np.int64)
     sizes = np.zeros(probes, np.int64)
+    stripe = max(_FEWEST_STRIPE_SLOTS, count // _MOST_STRIPES)
     while True:
-        stripe = _take(stripes)
-        if stripe * _STRIPE_SLOTS >= count:
+        start = _take(stripes) * stripe
+        if start >= count:
             return
-        first, stop = _border(stripe, count, owners), _border(stripe + 1, count, owners)
+        first, stop = _border(start, count, owners), _border(start + stripe, count, owners)
         blocks = (stop + BLOCK_SLOTS - 1) // BLOCK_SLOTS
         for tile in range(first // BLOCK_SLOTS, blocks, _TILE_BLOCKS):
             end = min(tile + _TILE_BLOCKS, blocks)
