@@ -19,3 +19,11 @@ def engine():
     from inkmatch.search.engine import Engine
 
     return Engine()
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """Drawn on first use and shared by all tests: copy a file before changing it."""
+    from inkmatch.demo.pictures import Pictures
+
+    return Pictures(tmp_path_factory.mktemp("pictures"))
