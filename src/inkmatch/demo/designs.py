@@ -42,7 +42,7 @@ def design(seed: int) -> Design:
         case motifs.anchor | motifs.compass | motifs.star | motifs.heart:
             depth = 0.62j if motif is motifs.heart else -0.7j
             shapes += placed(_spray(rng), rng.uniform(0.3, 0.36), rng.choice([-0.52, 0.52]) + depth)
-    banner = _banner(_WORDS[rng.integers(len(_WORDS))], rng)
+    banner = _banner(_WORDS[seed % len(_WORDS)], rng)
     depth = 0.1j if motif in (motifs.anchor, motifs.heart) else 1j
     return shapes + placed(banner, turn(rng.uniform(-0.03, 0.03)), depth)
 
