@@ -4,9 +4,10 @@ import io
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageCms, ImageStat
 
-_DEEP = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _SAMPLES = 1 << 18
 _STRIP_PIXELS = 1 << 22
 
@@ -16,7 +17,7 @@ def to_rgb(image: Image.Image, factor: int = 1) -> Image.Image:
 
     It is converted in strips, so that a large image is held once, in its own format.
     """
-    levels = _levels(image) if image.mode in _DEEP else None
+    levels = find_levels(_sample(image)) if image.mode in DEEP_MODES else None
     rows = max(1, _STRIP_PIXELS // (image.width * factor)) * factor
     if image.height <= rows:
         small = _plain(image, levels, factor)
@@ -37,9 +38,7 @@ def to_rgb(image: Image.Image, factor: int = 1) -> Image.Image:
 def _plain(image: Image.Image, levels: tuple[float, float] | None, factor: int) -> Image.Image:
     """`image` with 8 bits a channel and no palette, reduced."""
     if levels:
-        low, high = levels
-        values = (np.asarray(image, np.float64) - low) * (255 / (high - low))
-        image = Image.fromarray(np.nan_to_num(values).clip(0, 255).round().astype(np.uint8))
+        image = to_eight_bits(np.asarray(image), levels)
     elif image.has_transparency_data:
         grey = image.mode in ("1", "L", "LA", "La")
         image = image.convert("LA" if grey else "RGBA")
@@ -50,14 +49,24 @@ def _plain(image: Image.Image, levels: tuple[float, float] | None, factor: int) 
     return image.reduce(factor) if factor > 1 else image
 
 
-def _levels(image: Image.Image) -> tuple[float, float]:
+def to_eight_bits(values: ArrayLike, levels: tuple[float, float]) -> Image.Image:
+    black, white = levels
+    scaled = (np.clip(np.asarray(values, np.float64), black, white) - black) * 255 / (white - black)
+    return Image.fromarray(np.nan_to_num(scaled).round().astype(np.uint8))
+
+
+def _sample(image: Image.Image) -> ArrayLike:
+    step = max(1, int((image.width * image.height / _SAMPLES) ** 0.5))
+    size = (max(1, image.width // step), max(1, image.height // step))
+    return np.asarray(image.resize(size, Image.Resampling.NEAREST))
+
+
+def find_levels(sample: ArrayLike) -> tuple[float, float]:
     """The values that stand for black and white.
 
     Sensors put 10, 12 or 14 bits into 16, and floats have no agreed range, so the values decide.
     """
-    step = max(1, int((image.width * image.height / _SAMPLES) ** 0.5))
-    size = (max(1, image.width // step), max(1, image.height // step))
-    values = np.asarray(image.resize(size, Image.Resampling.NEAREST), np.float64)
+    values = np.asarray(sample, np.float64)
     values = values[np.isfinite(values)]
     if not values.size:
         return 0, 1

@@ -64,6 +64,17 @@ class Content:
             )
         return size
 
+    def check_pixels(self, width: int, height: int, limit: int = limits.PIXELS) -> None:
+        if width * height > limit or max(width, height) > limits.EDGE:
+            raise self.refusal(
+                f"{width:,} x {height:,} pixels is past the limit of {limit // 10**6} million, "
+                f"and {limits.EDGE:,} a side"
+            )
+
+    def check_pages(self, count: int) -> None:
+        if count > limits.PAGES:
+            raise self.refusal(f"it has more than the limit of {limits.PAGES:,} pages: split it")
+
     def open(self) -> BinaryIO:
         if isinstance(self.data, bytes):
             return io.BytesIO(self.data)

@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-HEAD_BYTES = 4096
+HEAD_BYTES = 16384
 
 
 class Medium(StrEnum):
@@ -36,6 +36,13 @@ _COMMON_IMAGE = re.compile(
 )
 _TRADITIONAL = re.compile(rb"0*1\.0*1:\d+\x1d0*1\.0*2:")
 _NIEM = re.compile(rb"<(?:[\w.-]+:)?NISTBiometricInformationExchangePackage[\s>]")
+_UNSUPPORTED = {
+    rb"\xff\x0a|\0\0\0\x0cJXL ": "a JPEG XL image",
+    rb"\xff\xa0\xff": "a WSQ image",
+    rb"%!PS|\xc5\xd0\xd3\xc6": "a PostScript drawing",
+    rb"(?:\xef\xbb\xbf)?\s*(?:<[?!][^>]*>\s*)*<svg": "an SVG drawing",
+    rb"FUJIFILMCCD|IIR[OS]|IIU\0|....ftypcrx ": "a camera's raw file",
+}
 
 # FFmpeg is told the container, never asked for it: some that it knows are lists of other files.
 _CONTAINERS = {
@@ -78,3 +85,24 @@ def video_container(head: bytes) -> str | None:
 
 def is_markup(head: bytes) -> bool:
     return head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+
+
+def declared_size(head: bytes) -> int:
+    """How many bytes a WebP, AVI or Matroska file says that it has at least; else 0."""
+    if head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
+        return int.from_bytes(head[4:8], "little")
+    if segment := re.match(rb"\x1aE\xdf\xa3.{,64}?\x18S\x80g\x01(?!\xff)(.{7})", head, re.DOTALL):
+        return int.from_bytes(segment[1])
+    return 0
+
+
+def why_unreadable(head: bytes) -> str:
+    """The cause to give for a file that no decoder takes."""
+    if _COMMON_IMAGE.match(head) and head[8:12] != b"crx ":
+        return "the file is cut short, damaged, or a variant of its format that cannot be read"
+    for signature, what in _UNSUPPORTED.items():
+        if re.match(signature, head, re.DOTALL):
+            return f"{what}, which cannot be read: save it as JPEG, PNG or TIFF"
+    if is_markup(head):
+        return "not an image, but a web page or other markup"
+    return "not an image, video, PDF or ANSI/NIST transaction"

@@ -20,8 +20,8 @@ class Picture:
     """One still, page or video frame.
 
     `pixels` is RGB, (height, width, 3), and may be smaller than `size`, the stored (width, height)
-    that boxes refer to. `enlarge(scale)` decodes it again, at `scale` times `size` or more.
-    `kind` and `metadata` are what the file itself says of this picture.
+    that boxes refer to. `enlarge(scale)` decodes it again, at `scale` times `size` or more,
+    up to 64 million pixels. `kind` and `metadata` are what the file itself says of this picture.
     """
 
     pixels: Pixels

@@ -13,7 +13,7 @@ from inkmatch.media.folders import is_stray, walk
 from inkmatch.media.formats import HEAD_BYTES, TABLE_EXTENSIONS, Medium, recognise
 from inkmatch.media.item import Item, default_subject, subject_text
 from inkmatch.media.manifest import Manifest
-from inkmatch.media.nist.subject import field_number, read_subject
+from inkmatch.media.nist.subject import field_key, read_subject
 from inkmatch.media.paths import absolute
 
 __all__ = ["Item", "Sources", "SubjectFrom"]
@@ -49,7 +49,7 @@ class Sources:
         self._paths = [absolute(path) for path in typed]
         self._enrolling = enrolling
         self._by_folder = SubjectFrom(subject_from) is SubjectFrom.FOLDER
-        self._field = field_number(subject_field) if subject_field else None
+        self._field = field_key(subject_field) if subject_field else None
         self._exclude = [Path(path) for path in exclude]
         self.strays = 0
         self.notes: list[str] = []
@@ -121,7 +121,11 @@ class Sources:
         try:
             content.check()
             named = item.manifest and item.subject_given
-            if self._field and not named and recognise(content.read(HEAD_BYTES)) is Medium.NIST:
+            if (
+                self._field is not None
+                and not named
+                and recognise(content.read(HEAD_BYTES)) is Medium.NIST
+            ):
                 subject = subject_text(read_subject(content, self._field))
                 return replace(item, subject=subject, subject_given=True)
         except InputError as error:
