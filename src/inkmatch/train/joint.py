@@ -75,7 +75,7 @@ class Trainer:
         rates = {
             "backbone": recipe.adapter_rate,
             "detection": recipe.head_rate,
-            "code": recipe.head_rate / 3,
+            "coding": recipe.head_rate / 3,
         }
         self._optimiser = torch.optim.AdamW(
             [
@@ -177,7 +177,7 @@ class Trainer:
         memory = self._memory.cpu().numpy() if recipe.mining else None
         pairs = self._identities.batch(recipe.pairs, rng, memory)
         views = [pair.views[side] for side in (0, 1) for pair in pairs]
-        latent, local, ink = self.network.code(self._taps(views))
+        latent, local, ink = self.network.coding(self._taps(views))
         labels = self._tensor([pair.label for pair in pairs] * 2)
         on_tattoo = self._tensor([view.ink for view in views])
         known = ~on_tattoo.isnan()
@@ -205,7 +205,7 @@ class Trainer:
     def _whiten(self) -> None:
         """Starts the latent layer at the directions that best tell views of tattoos apart."""
         rng = np.random.default_rng([self.recipe.seed, 0, 1])
-        head, bits = self.network.code, self.recipe.bits
+        head, bits = self.network.coding, self.recipe.bits
         pooled = []
         for _ in range(min(60, math.ceil(self.recipe.steps / 4))):
             pairs = self._identities.batch(12, rng, None)

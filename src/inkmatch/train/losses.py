@@ -96,7 +96,9 @@ def detection(maps: Tensor, scenes: Sequence[Scene], mining: bool) -> Tensor:
             if target.landmarks is not None:
                 face = share @ mine
                 shape = maps.new_tensor(target.landmarks - cells.MEAN_FACE).flatten()
-                total = total + 0.4 * (face[cells.LANDMARKS] - 10 * shape).abs().mean()
+                total = (
+                    total + 0.4 * (face[cells.LANDMARKS] - cells.LANDMARK_GAIN * shape).abs().mean()
+                )
                 total = total - 0.3 * face[cells.TURNS].log_softmax(0)[target.turns]
                 drawn = face[cells.DRAWN]
                 total = total - 0.2 * functional.logsigmoid(drawn if target.drawn else -drawn)

@@ -9,11 +9,12 @@ from torch.nn import functional
 from inkmatch.vision import cells
 from inkmatch.vision.backbone import DEPTH, HEADS, POSITIONS, WIDTH, Weights
 from inkmatch.vision.patches import PATCH
+from inkmatch.vision.tattoo_features import LOCAL_WIDTH
 
 TAPS = (4, 7, 11)
 FIRST_ADAPTED = 3
 RANK = 32
-LOCAL_WIDTH = 64
+
 HEAD_WIDTH = 160
 
 
@@ -59,7 +60,7 @@ def _attend(qkv: Tensor) -> Tensor:
     if torch.onnx.is_in_onnx_export():  # ONNX Runtime's fused kernel
         return torch.onnx.ops.symbolic(
             "com.microsoft::MultiHeadAttention",
-            qkv.split(WIDTH, dim=-1),
+            [qkv[..., start : start + WIDTH] for start in range(0, 3 * WIDTH, WIDTH)],
             {"num_heads": HEADS},
             dtype=qkv.dtype,
             shape=(*qkv.shape[:2], WIDTH),
@@ -170,7 +171,7 @@ class JointNetwork(nn.Module):
         super().__init__()
         self.backbone = Backbone(rank)
         self.detection = DetectionHead()
-        self.code = CodeHead(bits)
+        self.coding = CodeHead(bits)
 
     def load(self, weights: Weights) -> None:
         """Takes the backbone's weights, trained ones, or both."""

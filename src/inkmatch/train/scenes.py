@@ -89,7 +89,7 @@ class Scenes:
                 if size.min() > 1:
                     ignored = size.prod() < max(0.25 * whole.prod(), _SMALLEST**2)
                     box = target.box if target.landmarks is not None else inside
-                    shares = ((box + (x, y) * 2) / (grid.size * 2)).astype(np.float32)  # noqa: RUF005
+                    shares = ((box + (x, y) * 2) / (grid.size * 2)).astype(np.float32)
                     targets.append(replace(target, box=shares, ignored=bool(ignored)))
         return Scene(canvas, tuple(targets), labelled)
 

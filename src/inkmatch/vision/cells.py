@@ -11,6 +11,7 @@ SIDES = slice(3, 7)  # log distance in cells to the left, top, right and bottom 
 TURNS = slice(7, 11)  # logits of a face's quarter turns, clockwise
 LANDMARKS = slice(11, 21)  # offsets from `MEAN_FACE`, in the box of the face turned upright
 CHANNELS = 21
+LANDMARK_GAIN = 10
 
 MEAN_FACE = np.array(
     [[0.27, 0.39], [0.73, 0.39], [0.5, 0.58], [0.3, 0.74], [0.7, 0.74]], np.float32

@@ -65,6 +65,10 @@ def cut(pixels: Pixels) -> Floats:
     return values.reshape(rows, PATCH, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
 
 
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)
+
+
 class Positions:
     """The backbone's position embeddings, resampled to any grid as DINOv2 does (bicubic)."""
 

@@ -1,0 +1,84 @@
+"""What is kept of a tattoo for re-ranking, and its form in bytes (under 16,000)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from inkmatch.marks import CODE_BITS, Box
+from inkmatch.vision.backbone import Floats
+from inkmatch.vision.keypoints import KEYPOINT, descriptors, unit
+from inkmatch.vision.network import Description
+from inkmatch.vision.patches import Grid, sigmoid
+
+LOCAL_WIDTH = 64
+
+_HEADER = np.dtype(
+    [("box", "<i4", 4), ("grid", "u1", 2), ("keypoints", "<u2"), ("latent", "i1", CODE_BITS)]
+)
+_PATCH = np.dtype([("ink", "u1"), ("local", "u1", LOCAL_WIDTH // 2)])
+_STEP = 0.335 / LOCAL_WIDTH**0.5  # the best 16 equal steps for normal values
+_BYTE_TO_LOCAL = ((np.arange(256)[:, None] >> np.array([0, 4]) & 15) - 7.5).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class TattooFeatures:
+    """One look at a tattoo. Places are shares of the width and height of `box`."""
+
+    header: np.ndarray
+    patches: np.ndarray
+    keypoints: np.ndarray
+
+    @classmethod
+    def of(
+        cls, box: Box, grid: Grid, description: Description, keypoints: np.ndarray
+    ) -> TattooFeatures:
+        latent = np.rint(description.latent * 127 / np.abs(description.latent).max())
+        header = np.array([(box, grid, len(keypoints), latent)], _HEADER)
+        levels = np.floor(description.local / _STEP + 8).clip(0, 15).astype(np.uint8)
+        patches = np.zeros(len(levels), _PATCH)
+        patches["ink"] = np.rint(sigmoid(description.ink) * 255)
+        patches["local"] = levels[:, ::2] | levels[:, 1::2] << 4
+        return cls(header, patches, keypoints)
+
+    @classmethod
+    def read(cls, content: bytes) -> list[TattooFeatures]:
+        """The looks that lie end to end in `content`."""
+        looks = []
+        start = 0
+        while start < len(content):
+            header = np.frombuffer(content, _HEADER, 1, start)
+            rows, columns = header["grid"][0].tolist()
+            patches = np.frombuffer(content, _PATCH, rows * columns, start := start + header.nbytes)
+            start += patches.nbytes
+            keypoints = np.frombuffer(content, KEYPOINT, header["keypoints"][0], start)
+            start += keypoints.nbytes
+            looks.append(cls(header, patches, keypoints))
+        return looks
+
+    def __bytes__(self) -> bytes:
+        return self.header.tobytes() + self.patches.tobytes() + self.keypoints.tobytes()
+
+    @cached_property
+    def box(self) -> Box:
+        return Box(*self.header["box"][0].tolist())
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(*self.header["grid"][0].tolist())
+
+    @cached_property
+    def latent(self) -> Floats:
+        return unit(self.header["latent"][0].astype(np.float32))
+
+    @cached_property
+    def ink(self) -> Floats:
+        return self.patches["ink"].astype(np.float32) / 255
+
+    @cached_property
+    def local(self) -> Floats:
+        return unit(_BYTE_TO_LOCAL.take(self.patches["local"], axis=0).reshape(-1, LOCAL_WIDTH))
+
+    @cached_property
+    def descriptors(self) -> Floats:
+        return descriptors(self.keypoints)
