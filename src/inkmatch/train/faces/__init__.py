@@ -1,0 +1,1 @@
+"""Fitting the face model: landmarks, subspaces, DeepTransformers and their calibration."""
