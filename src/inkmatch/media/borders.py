@@ -23,7 +23,7 @@ def content_box(picture: Picture) -> Box:
     if min(pixels.shape[:2]) < 16 or (content := _off_background(pixels)) is None:
         return picture.frame
     # Text, rules and strokes are thinner than this.
-    solid = cv2.morphologyEx(content, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    solid = np.asarray(cv2.morphologyEx(content, cv2.MORPH_OPEN, np.ones((5, 5))), np.uint8)
     _, _, regions, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
     boxes = [
         Box(x, y, x + w, y + h)
@@ -56,7 +56,7 @@ def _off_background(pixels: Pixels) -> NDArray[np.uint8] | None:
         return None
     while len(colours):
         colour = colours[0]
-        content &= ~cv2.inRange(pixels, colour - 1.0 * _TOLERANCE, colour + 1.0 * _TOLERANCE)
+        content[cv2.inRange(pixels, colour - 1.0 * _TOLERANCE, colour + 1.0 * _TOLERANCE) > 0] = 0
         colours = colours[np.abs(colours - colour).max(axis=1) > _TOLERANCE // 2]
     return content
 

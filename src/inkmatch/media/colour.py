@@ -22,13 +22,12 @@ def to_rgb(image: Image.Image, factor: int = 1) -> Image.Image:
     if image.height <= rows:
         small = _plain(image, levels, factor)
     else:
-        small = None
         for top in range(0, image.height, rows):
             strip = image.crop((0, top, image.width, min(top + rows, image.height)))
             strip = _plain(strip, levels, factor)
-            small = small or Image.new(strip.mode, (strip.width, -(-image.height // factor)))
+            if top == 0:
+                small = Image.new(strip.mode, (strip.width, -(-image.height // factor)))
             small.paste(strip, (0, top // factor))
-        assert small is not None
     if small.mode in ("RGBA", "LA"):
         alpha = small.getchannel("A")
         return _on_paper(_in_srgb(small.convert(small.mode[:-1]), image), alpha)

@@ -17,7 +17,7 @@ CUT_SHORT = "the file is cut short"
 
 def printable(path: str | os.PathLike[str]) -> str:
     r"""`path` as text that can be stored and shown: a byte that is not UTF-8 reads `\xe9`."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def describe(error: OSError) -> str:

@@ -1,5 +1,6 @@
 """A manifest's rows as items: their file, subject, box and metadata."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +15,14 @@ from inkmatch.media.content import Content
 from inkmatch.media.item import Item, default_subject, subject_text
 from inkmatch.media.paths import resolve_path
 from inkmatch.media.tables import Row, field_name, scan_table
-from inkmatch.media.values import AmbiguousValue, Spelling, readings, settle, spelling_shown
+from inkmatch.media.values import (
+    AmbiguousValue,
+    Spelling,
+    by_spelling,
+    readings,
+    settle,
+    spelling_shown,
+)
 
 __all__ = ["BOX_COLUMNS", "EYE_COLUMNS", "Manifest", "read_box", "resolve_path"]
 
@@ -69,8 +77,8 @@ class Manifest:
         return replace(item, hint=hint, kind=kind, metadata=metadata)
 
     def _settled(self, row: Row, column: str) -> str:
-        text = row[column]
-        if not text[-1].isalnum() or not any(mark in text for mark in ".,/-") or not readings(text):
+        text = row[column].replace("\N{NO-BREAK SPACE}", " ")
+        if not any(mark in text for mark in ".,/-") or not readings(text):
             return text
         text = settle(text, self._spellings[column])
         if column not in self._noted and len(values := readings(text)) > 1:
@@ -116,21 +124,32 @@ def _read_eyes(row: Row) -> tuple[Point, Point] | None:
 
 
 def _numbers(row: Row, columns: Sequence[str], what: str) -> list[float] | None:
+    """Two points, as x, y, x, y. Whether 1.200 is 1.2 or 1200 follows from the other three."""
     if not any(row[column] for column in columns):
         return None
-    return [_number(row, column, f"{what} needs {', '.join(columns)}") for column in columns]
+    cells = [by_spelling(row[column].removesuffix("px")) for column in columns]
+    for column, cell in zip(columns, cells, strict=True):
+        if not row[column]:
+            raise ValueError(f"{column} is missing, and {what} needs {', '.join(columns)}")
+        if not any(isinstance(value, float) for value in cell.values()):
+            raise ValueError(f"{column} is {row[column]!r}, which is not a number")
+    options = {
+        tuple(value for cell in cells if isinstance(value := cell.get(spelling), float))
+        for spelling in (Spelling.DECIMAL_POINT, Spelling.DECIMAL_COMMA)
+    }
+    whole = [option for option in options if len(option) == len(columns)]
+    if len(whole) > 1:
+        whole = [option for option in whole if _plausible(option, columns is BOX_COLUMNS)]
+    if len(whole) != 1:
+        typed = " ".join(row[column] for column in columns)
+        raise ValueError(f"{typed} can be read in two ways: write {what} in whole pixels")
+    return list(whole[0])
 
 
-def _number(row: Row, column: str, needs: str) -> float:
-    text = row[column].removesuffix("px")
-    if not text:
-        raise ValueError(f"{column} is missing, and {needs}")
-    numbers = [value for value in readings(text) if isinstance(value, float)]
-    if not numbers:
-        raise ValueError(f"{column} is {text!r}, which is not a number")
-    if len(numbers) == 1 or numbers[-1] > limits.EDGE:
-        return numbers[0]
-    raise ValueError(f"{column}: {AmbiguousValue(text, tuple(numbers))}")
+def _plausible(numbers: Sequence[float], box: bool) -> bool:
+    x1, y1, x2, y2 = numbers
+    span = min(x2 - x1, y2 - y1) if box else math.hypot(x2 - x1, y2 - y1)
+    return max(numbers) <= limits.EDGE and 8 <= span <= (limits.EDGE if box else 4000)
 
 
 def _choice[T: StrEnum](row: Row, column: str, options: type[T], strict: bool = True) -> T | None:

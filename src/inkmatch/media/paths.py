@@ -43,7 +43,7 @@ def resolve_path(cell: str, table: Path) -> Path:
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @lru_cache(maxsize=8)

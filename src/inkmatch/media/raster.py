@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageChops, TiffImagePlugin
+from PIL import ExifTags, Image, ImageChops, TiffImagePlugin, UnidentifiedImageError
 
 from inkmatch.errors import InputError
 from inkmatch.media import limits
@@ -112,7 +112,7 @@ def _opened(content: Content) -> Iterator[Image.Image]:
             raise content.refusal(cause) from error
         except MemoryError as error:
             raise content.refusal("there is not enough memory to decode it") from error
-        except Image.UnidentifiedImageError as error:
+        except UnidentifiedImageError as error:
             raise content.refusal(why_unreadable(head)) from error
         except Exception as error:
             if "truncated" in str(error).lower():
@@ -128,14 +128,15 @@ def _open(content: Content, stream: BinaryIO, head: bytes) -> Image.Image:
     Image.init()
     try:
         image = Image.open(stream, formats=[name for name in Image.ID if name not in _NEVER])
-    except Image.UnidentifiedImageError:
+    except (OSError, ValueError) as error:
         if head.startswith((b"II*\0", b"MM\0*")):
             tags = TiffImagePlugin.ImageFileDirectory_v2(head[:8])
             stream.seek(tags.next)
             tags.load(stream)
             if deep := _deep(content, tags.get(256, 0), tags.get(257, 0)):
                 return deep
-        raise
+        # Text can start like one of the older formats, whose reader then stumbles.
+        raise UnidentifiedImageError from error
     if isinstance(image, TiffImagePlugin.TiffImageFile) and (
         head[8:11] == b"CR\x02" or (_is_preview(image) and ExifTags.Base.SubIFDs in image.tag_v2)
     ):

@@ -78,12 +78,19 @@ class Sources:
 
     def _folder(self, root: Path) -> Iterator[Item | InputError]:
         empty = True
+        # Beside people's folders, a loose file is nobody's: `root` itself names no person.
+        nested = self._by_folder and _has_folders(root)
         for path in walk(root, self._exclude):
             if isinstance(path, Path) and is_stray(path, root):
                 self.strays += 1
                 continue
             empty = False
-            yield self._file(path, root) if isinstance(path, Path) else path
+            if isinstance(path, InputError):
+                yield path
+            elif nested and path.parent == root:
+                yield InputError(printable(path), "it lies in no person's folder: move it into one")
+            else:
+                yield self._file(path, root)
         if empty:
             raise InputError(printable(root), "the folder holds no image, video or transaction")
 
@@ -138,6 +145,10 @@ class Sources:
                     "rename one of them, or give their subjects in a manifest"
                 )
         return item
+
+
+def _has_folders(root: Path) -> bool:
+    return any(path.is_dir() for path in root.glob("[!.@]*"))
 
 
 def _same_file(first: str, second: str) -> bool:

@@ -61,7 +61,7 @@ def read_value(text: str) -> Value | None:
 
 def readings(text: str) -> tuple[Value, ...]:
     """All that `text` can mean, least first: nothing, one value, or two if it is ambiguous."""
-    return tuple(sorted(set(_by_spelling(text).values())))
+    return tuple(sorted(set(by_spelling(text).values())))
 
 
 def spell(value: Value) -> str:
@@ -74,7 +74,7 @@ def spell(value: Value) -> str:
 
 def spelling_shown(text: str) -> Spelling | None:
     """The convention that `text` must follow: day first for 25/12/2024, none for 01/02/2024."""
-    found = _by_spelling(text)
+    found = by_spelling(text)
     return next(iter(found)) if len(found) == 1 else None
 
 
@@ -83,7 +83,7 @@ def settle(text: str, shown: Collection[Spelling]) -> str:
 
     Dates that depend on an order all take the ISO form, so that their column stays uniform.
     """
-    found = _by_spelling(text)
+    found = by_spelling(text)
     values = {value for spelling, value in found.items() if spelling in shown}
     if len(values) != 1:
         return text
@@ -94,7 +94,8 @@ def settle(text: str, shown: Collection[Spelling]) -> str:
     return spell(value) if len(set(found.values())) > 1 else text
 
 
-def _by_spelling(text: str) -> dict[Spelling | None, Value]:
+def by_spelling(text: str) -> dict[Spelling | None, Value]:
+    """What `text` means under each convention that allows it; under None if it needs none."""
     if len(text) > _LONGEST:
         return {}
     text = " ".join(unicodedata.normalize("NFKC", text).lower().replace("\u2212", "-").split())

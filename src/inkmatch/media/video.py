@@ -20,6 +20,8 @@ from inkmatch.media.picture import WORKING_SIDE, Picture, Pixels
 SAMPLES_PER_SECOND = 4
 
 _INDEXED = ("mov", "matroska")
+# A bare stream is timed in the order of decoding, which may be this many frames out.
+_REORDERED = 16
 _DAMAGED = f"{CUT_SHORT} or damaged: no frame of the video can be read"
 
 type _Packet = av.Packet[av.VideoStream]
@@ -47,7 +49,8 @@ def read_frame(content: Content, time: float) -> Picture:
         skip = 0
         for number, packet in enumerate(clip.packets()):
             if packet.is_keyframe and packet.pts is not None:
-                if clip.seconds(packet.pts) > time:
+                # Frames just after a key frame may still lean on those before it.
+                if clip.seconds(packet.pts) > time - 1:
                     break
                 skip = number
     with _opened(content) as clip:
@@ -77,8 +80,8 @@ class _Clip:
             raise content.refusal("it holds no video, or is cut short")
         if not (streams := [stream for stream in streams if stream.cctx]):
             raise content.refusal("its video codec cannot be read: export it as MP4 with H.264")
-        stream = max(streams, key=lambda stream: stream.width * stream.height)
-        content.check_pixels(stream.width, stream.height, limits.VIDEO_PIXELS)
+        stream = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
+        content.check_pixels(stream.cctx.width, stream.cctx.height, limits.VIDEO_PIXELS)
         entries = stream.index_entries
         if len(entries) and entries[-1].pos + entries[-1].size > content.check():
             raise content.refusal(CUT_SHORT)
@@ -89,10 +92,10 @@ class _Clip:
         # Other containers have no stated length, only a guess from clocks that may jump.
         if indexed or stream.frames:
             self._check_length((container.duration or 0) / av.time_base)
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         # Each thread holds frames of its own.
-        stream.thread_count = 4
-        stream.codec_context.options = {"max_pixels": str(limits.VIDEO_PIXELS)}
+        stream.cctx.thread_count = 4
+        stream.cctx.options = {"max_pixels": str(limits.VIDEO_PIXELS)}
 
     def seconds(self, stamp: int) -> float:
         return round((stamp - (self._stream.start_time or 0)) * self._tick, 3)
@@ -137,10 +140,16 @@ class _Clip:
                     yield time, frame
 
     def first_from(self, time: float, skip: int) -> Picture | None:
+        time, later = round(time, 3), []
         for found, frame in self.frames(islice(self.packets(), skip, None)):
-            if found >= round(time, 3):
-                return self.picture(frame, found)
-        return None
+            if found >= time:
+                later.append((found, frame))
+            if found == time or len(later) > _REORDERED:
+                break
+        if not later:
+            return None
+        found, frame = min(later, key=lambda timed: timed[0])
+        return self.picture(frame, found)
 
     def picture(self, frame: av.VideoFrame, time: float) -> Picture:
         # Recorders store half-width frames, and say that their pixels are twice as wide.

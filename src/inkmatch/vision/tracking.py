@@ -20,7 +20,7 @@ _CERTAIN = 0.6
 _CHANGE_LEVELS = 6
 
 # Correlation of two sightings' detail: enough if they lie close, and enough wherever they lie.
-_ALIKE_NEARBY = 0.4
+_ALIKE_NEARBY = 0.45
 _ALIKE_ANYWHERE = 0.6
 
 
