@@ -29,6 +29,7 @@ type _Packet = av.Packet[av.VideoStream]
 
 def read_frames(content: Content) -> Iterator[Picture]:
     with _opened(content) as clip:
+        clip.skip_dispensable()
         last = -1
         for time, frame in clip.frames(clip.packets()):
             if (slot := math.floor(time * SAMPLES_PER_SECOND)) > last:
@@ -96,6 +97,11 @@ class _Clip:
         # Each thread holds frames of its own.
         stream.cctx.thread_count = 4
         stream.cctx.options = {"max_pixels": str(limits.VIDEO_PIXELS)}
+
+    def skip_dispensable(self) -> None:
+        """Leave undecoded the frames that no other depends on, if there are plenty besides."""
+        if (self._stream.guessed_rate or 0) >= 5 * SAMPLES_PER_SECOND:
+            self._stream.cctx.skip_frame = "NONREF"
 
     def seconds(self, stamp: int) -> float:
         return round((stamp - (self._stream.start_time or 0)) * self._tick, 3)

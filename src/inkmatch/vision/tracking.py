@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from inkmatch.marks import Box, Detection, Kind, Origin
 from inkmatch.media.picture import Picture, Pixels
+from inkmatch.vision.patches import resize, to_grey
 
 type _Grey = NDArray[np.float32]
 
@@ -177,9 +178,7 @@ def _sight(picture: Picture, detection: Detection, time: float) -> _Sighting:
 
 
 def _grey(pixels: Pixels, size: tuple[int, int]) -> _Grey:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    method = cv2.INTER_AREA if min(grey.shape) >= size[0] else cv2.INTER_LINEAR
-    return cv2.resize(grey, size, interpolation=method).astype(np.float32)
+    return resize(to_grey(pixels), size).astype(np.float32)
 
 
 def _centre(box: Box) -> tuple[float, float]:

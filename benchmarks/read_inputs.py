@@ -1,0 +1,109 @@
+"""Reading a phone photo against the usual ways, long manifests, and a minute of 1080p."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import cv2
+import numpy as np
+import typer
+from PIL import Image, ImageOps
+from timing import MACHINE, in_turns
+
+from inkmatch.demo.pictures import Pictures
+from inkmatch.media.images import read_picture, read_pictures
+from inkmatch.media.sources import Item, Sources
+from inkmatch.media.tables import write_table
+from inkmatch.search.engine import Engine
+from inkmatch.vision.tracking import follow_marks
+
+RATE = 30
+LOOP_SECONDS = 4
+
+
+def main(short: bool = False) -> None:
+    """Print times. --short takes a tenth of the rows, and 4 seconds of video."""
+    print(MACHINE)
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        tattoo = Image.open(Pictures(scratch).tattoo(0)).convert("RGB")
+        photo(grainy(tattoo, (4032, 3024)), scratch / "phone.jpg")
+        manifests(scratch / "phone.jpg", 1_000 if short else 10_000)
+        video(grainy(tattoo, (2400, 1500)), scratch / "clip.mp4", LOOP_SECONDS if short else 60)
+
+
+def grainy(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+    """With a sensor's noise, without which a file is unlike any real one to decode."""
+    noise = np.random.default_rng(0).integers(-6, 7, (*size[::-1], 1), np.int16)
+    return (np.asarray(image.resize(size)) + noise).clip(0, 255).astype(np.uint8)
+
+
+def photo(pixels: np.ndarray, path: Path) -> None:
+    image = Image.fromarray(pixels)
+    (exif := image.getexif())[274] = 6
+    image.save(path, quality=90, exif=exif)
+    contenders = {
+        "inkmatch, at working size": lambda: read_picture(path),
+        "OpenCV imread": lambda: cv2.imread(str(path)),
+        "OpenCV imread, at a quarter": lambda: cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_4),
+        "Pillow, upright": lambda: np.asarray(ImageOps.exif_transpose(Image.open(path))),
+    }
+    print("\n| a 12-megapixel JPEG | CPU ms |\n|---|---|")
+    for name, timing in in_turns(contenders, rounds=5).items():
+        print(f"| {name} | {timing.cpu * 1000:.0f} |")
+
+
+def manifests(image: Path, few: int) -> None:
+    print("\n| manifest rows | CPU seconds |\n|---|---|")
+    columns = ["path", "subject", "x1", "y1", "x2", "y2", "booked", "place"]
+    for count in (few, 10 * few):
+        rows = ([image.name, f"{n:07}", 1, 2, 300, 400, "2024-02-01", "arm"] for n in range(count))
+        write_table(path := image.with_suffix(".csv"), columns, rows)
+        start = time.process_time()
+        items = sum(isinstance(item, Item) for item in Sources([path]))
+        print(f"| {items:,} | {time.process_time() - start:.2f} |")
+
+
+def video(scene: np.ndarray, path: Path, seconds: int) -> None:
+    pan(scene, loop := path.with_name("loop.mp4"))
+    repeat(loop, path, seconds // LOOP_SECONDS)
+    engine = Engine()
+    engine.detect(read_picture(path))
+    start, cpu = time.perf_counter(), time.process_time()
+    tracks = follow_marks(read_pictures(path), lambda picture: engine.locate(picture, None))
+    views = [engine.encode(view.picture, view.detection) for t in tracks for view in t.views]
+    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+    rate = path.stat().st_size * 8 / seconds / 1e6
+    print(f"\n{seconds} s of 1080p H.264 at {rate:.0f} Mbit/s, to {len(views)} encoded views:")
+    print(f"{wall:.1f} s, {cpu:.1f} s of CPU")
+
+
+def pan(scene: np.ndarray, path: Path) -> None:
+    """The camera never rests, so that no frame can be skipped as unchanged."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", rate=RATE)
+        stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = 1920, 1080, 12_000_000
+        stream.cctx.options = {"preset": "veryfast"}
+        for angle in np.linspace(0, 2 * np.pi, RATE * LOOP_SECONDS, endpoint=False):
+            x, y = int(240 + 230 * np.cos(angle)), int(210 + 200 * np.sin(angle))
+            view = np.ascontiguousarray(scene[y : y + 1080, x : x + 1920])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(view)))
+        container.mux(stream.encode())
+
+
+def repeat(loop: Path, path: Path, times: int) -> None:
+    with av.open(loop) as first, av.open(path, "w") as container:
+        stream = container.add_stream_from_template(first.streams.video[0])
+        for turn in range(times):
+            with av.open(loop) as source:
+                for packet in source.demux(video=0):
+                    if packet.pts is not None and packet.dts is not None:
+                        shift = round(turn * LOOP_SECONDS / packet.time_base)
+                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                        packet.stream = stream
+                        container.mux(packet)
+
+
+if __name__ == "__main__":
+    typer.run(main)
