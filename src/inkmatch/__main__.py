@@ -1,0 +1,3 @@
+from inkmatch.cli.app import main
+
+main()

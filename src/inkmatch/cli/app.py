@@ -1,0 +1,63 @@
+"""The `inkmatch` command. Each subcommand imports what it needs when it runs."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+import inkmatch
+from inkmatch.cli import care, detect, enroll, records, search
+from inkmatch.cli.terminal import say, tell
+from inkmatch.errors import InkmatchError, UsageError
+
+app = typer.Typer(
+    name="inkmatch",
+    help="Search a gallery for tattoos and sketched faces. It gives leads, never identifications.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        tell(f"inkmatch {inkmatch.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command()(enroll.enroll)
+app.command()(search.search)
+app.command()(detect.detect)
+app.add_typer(records.app)
+app.add_typer(care.app)
+for _name in ("evaluate", "demo"):
+    if find_spec(f"inkmatch.cli.{_name}"):
+        app.command()(getattr(import_module(f"inkmatch.cli.{_name}"), _name))
+if find_spec("inkmatch.cli.serve"):
+    app.add_typer(import_module("inkmatch.cli.serve").app)
+if find_spec("inkmatch.cli.train"):
+    app.add_typer(import_module("inkmatch.cli.train").app, name="train")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0 if all was done, 1 if anything failed, and 2 if the call itself is wrong."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="inkmatch")
+    except InkmatchError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,77 @@
+"""`inkmatch detect`."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inkmatch.cli import options
+from inkmatch.cli.terminal import emit, out, place_in_file, say, table, tell
+
+if TYPE_CHECKING:
+    from inkmatch.gallery import Found
+
+
+def detect(
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help="Files, folders or manifests.")
+    ],
+    min_score: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="S", help="The least score of a mark to be listed."),
+    ] = None,
+    picture: options.PictureOption = None,
+    json: options.JsonFlag = False,
+) -> None:
+    """Find the tattoos, faces and face sketches in images."""
+    from inkmatch.errors import InputError
+    from inkmatch.gallery.analysis import detect_many
+    from inkmatch.search.engine import Engine
+
+    if picture:
+        from inkmatch.cli.pictures import Album, draw_found
+
+        album = Album(picture)
+    failed = False
+    with closing(detect_many(Engine(), images, min_score)) as results:
+        for result in results:
+            if isinstance(result, InputError):
+                failed = True
+                say(f"Failed: {result}")
+                if json:
+                    emit({"image": result.source, "error": result.cause})
+                continue
+            name, found = result
+            if json:
+                emit({"image": name, "detections": _records(found)})
+            else:
+                _show(name, found)
+            if picture:
+                for each in [each for each in found if each.detections] or found[:1]:
+                    album.save(name, draw_found(each))
+    if failed:
+        raise typer.Exit(1)
+
+
+def _records(found: Sequence[Found]) -> list[dict[str, object]]:
+    return [
+        {"kind": mark.kind, "box": mark.box, "score": round(float(mark.score), 4)}
+        | ({"landmarks": mark.landmarks} if mark.landmarks else {})
+        | ({"page": each.picture.page + 1} if each.picture.page else {})
+        | ({} if each.picture.time is None else {"time": each.picture.time})
+        for each in found
+        for mark in each.detections
+    ]
+
+
+def _show(name: str, found: Sequence[Found]) -> None:
+    listing = table("Kind", "Box", "Score", "")
+    for each in found:
+        place = "".join(place_in_file(each.picture.page, each.picture.time))
+        for mark in each.detections:
+            listing.add_row(mark.kind, ",".join(map(str, mark.box)), f"{mark.score:.2f}", place)
+    tell(name if listing.rows else f"{name}: nothing detected")
+    if listing.rows:
+        out.print(listing)
+        tell("")

@@ -1,0 +1,137 @@
+"""From a file to its marks. Nothing here touches a gallery, so it can run on another machine."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from io import BytesIO
+from itertools import groupby
+
+from PIL import Image
+
+from inkmatch.errors import InputError
+from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.records import MarkRecord
+from inkmatch.marks import Box, Detection, Encoding, Hint, Kind
+from inkmatch.media.content import Content
+from inkmatch.media.images import Medium, medium_of, read_picture, read_pictures
+from inkmatch.media.item import Item
+from inkmatch.media.picture import Picture
+from inkmatch.media.sources import Sources
+from inkmatch.search.engine import Engine
+
+THUMBNAIL_SIDE = 256
+
+
+@dataclass(frozen=True, slots=True)
+class NewMark:
+    detection: Detection
+    encoding: Encoding
+    thumbnail: bytes
+    page: int = 0
+    time: float | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The marks detected in one page, or in one frame of a video."""
+
+    picture: Picture
+    detections: Sequence[Detection]
+
+
+def analyse(engine: Engine, content: Content, kind: Kind | None, hint: Hint) -> list[NewMark]:
+    """The marks to enrol from a file."""
+
+    def locate(picture: Picture) -> list[Detection]:
+        return engine.locate(picture, kind or picture.kind, picture.checked(hint, content.name))
+
+    return [
+        describe(engine, found.picture, detection)
+        for found in sightings(content, locate, hint)
+        for detection in found.detections
+    ]
+
+
+def describe_again(
+    engine: Engine, content: Content, marks: Iterable[MarkRecord]
+) -> dict[int, NewMark]:
+    """Enrolled marks, by their identifiers, encoded where they lie."""
+    described = {}
+    for (page, time), together in groupby(marks, lambda mark: (mark.page, mark.time)):
+        picture = read_picture(content.data, content.name, page=page, time=time)
+        described |= {mark.id: describe(engine, picture, mark.detection) for mark in together}
+    return described
+
+
+def detect(engine: Engine, content: Content, min_score: float | None) -> Iterator[Found]:
+    return sightings(content, partial(engine.detect, min_score=min_score), Hint())
+
+
+def detect_many(
+    engine: Engine, paths: Iterable[str], min_score: float | None
+) -> Generator[tuple[str, list[Found]] | InputError]:
+    """Each file of some files, folders and manifests with its marks, in order, on all cores."""
+
+    def work(item: Item) -> tuple[str, list[Found]] | InputError:
+        content = Content(item.path)
+        try:
+            return content.name, list(detect(engine, content, min_score))
+        except InputError as error:
+            return item.failure(error.cause)
+
+    items = Sources(paths, enrolling=False)
+    jobs = ((item, partial(work, item) if isinstance(item, Item) else None) for item in items)
+    workers = Workers.threads()
+    with workers.executor, closing(workers.ordered(jobs)) as started:
+        for item, future in started:
+            if future:
+                yield future.result()
+            elif isinstance(item, InputError):
+                yield item
+
+
+def describe(engine: Engine, picture: Picture, detection: Detection) -> NewMark:
+    return NewMark(
+        detection,
+        engine.encode(picture, detection),
+        thumbnail(picture, detection.box),
+        picture.page,
+        picture.time,
+        picture.metadata,
+    )
+
+
+def thumbnail(picture: Picture, box: Box) -> bytes:
+    # Half the side is sharp enough in a grid, and seldom needs the file decoded again.
+    image = Image.fromarray(picture.crop(box, THUMBNAIL_SIDE // 2))
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.5)
+    image.save(file := BytesIO(), "JPEG", quality=82)
+    return file.getvalue()
+
+
+def is_video(content: Content) -> bool:
+    return medium_of(content.data, content.name) is Medium.VIDEO
+
+
+def pages(content: Content, hint: Hint) -> Iterator[Picture]:
+    """A file's pictures. A box or a pair of eyes can only be meant for the first."""
+    if hint.box or hint.eyes:
+        return iter([read_picture(content.data, content.name)])
+    return read_pictures(content.data, content.name)
+
+
+def sightings(
+    content: Content, locate: Callable[[Picture], Sequence[Detection]], hint: Hint
+) -> Iterator[Found]:
+    """Each page with its marks; for a video, the best few views of each mark."""
+    if not is_video(content):
+        for picture in pages(content, hint):
+            yield Found(picture, locate(picture))
+        return
+    from inkmatch.vision.tracking import follow_marks
+
+    for track in follow_marks(read_pictures(content.data, content.name), locate):
+        for view in track.views:
+            yield Found(view.picture, [view.detection])

@@ -1,0 +1,96 @@
+"""Copies a whole gallery while it is in use: a backup, a restore, or a move to another database."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, select, union
+
+from inkmatch.errors import InputError, UsageError
+from inkmatch.gallery import audit, counters, erasure, schema
+from inkmatch.gallery.database import Database, insert_all, portions
+from inkmatch.gallery.originals import Originals
+from inkmatch.gallery.records import ImageRecord, Tally
+from inkmatch.gallery.store import UNSETTLED, UNVACUUMED, Store, found, in_use
+
+type Erased = Sequence[tuple[int, bytes]]
+
+_ROWS = 500
+
+
+def copy(
+    source: Store, target: Database, originals: str | None, who: audit.Who, *, renumber: bool
+) -> tuple[Store, Tally]:
+    """The copy is a gallery only once it is whole. `renumber` is for an outdated source."""
+    with target.creating() as db:
+        if db is None:
+            raise UsageError(f"{target.name} already holds a gallery")
+        with source.read() as snapshot:
+            settings = {row.name: row.value for row in snapshot.execute(select(schema.settings))}
+            kept = found(target, db, settings, originals)
+            _copy_rows(snapshot, db)
+        for name in (UNSETTLED, UNVACUUMED):
+            counters.add(db, name, -counters.read(db, name))
+        if renumber:
+            _skip_identifiers(db)
+        faults = dict(_copy_originals(source.originals, kept, db))
+    copied = Store(target)
+    with source.read() as db:
+        erased_meanwhile = [(row.image_id, row.key) for row in db.execute(select(schema.erased))]
+    erase_again(copied, who, erased_meanwhile)
+    with target.translating():
+        copied.index.settle()
+    with copied.read() as db:
+        lost = [name for some in portions(faults) for name in in_use(db, some)]
+        problems = tuple(f"the original {name} was not copied: {faults[name]}" for name in lost)
+        return copied, Tally(counters.read(db, "images"), problems)
+
+
+def erase_again(store: Store, who: audit.Who, erased: Erased) -> Sequence[ImageRecord]:
+    """Repeats in a copy the erasures that it does not know of."""
+    with store.read() as db:
+        known = {(row.image_id, row.key) for row in db.execute(select(schema.erased))}
+        pending = dict.fromkeys(entry for entry in erased if entry not in known)
+        held = [
+            (row.id, store.key("content", row.sha256))
+            for some in portions(id for id, _ in pending)
+            for row in db.execute(select(schema.images).where(schema.images.c.id.in_(some)))
+        ]
+    if not pending:
+        return ()
+    present = {entry for entry in held if entry in pending}
+    with store.write() as db:
+        erasure.remember(db, [entry for entry in pending if entry not in present])
+    return erasure.erase(store, who, lambda _: sorted(id for id, _ in present)).images
+
+
+def _copy_rows(source: Connection, target: Connection) -> None:
+    for table in schema.metadata.sorted_tables:
+        if table in (schema.settings, schema.loose):
+            continue
+        # In the order of the key, since a shelf must only ever be appended to.
+        rows = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS)
+        if "wiped" in table.c:
+            rows = rows.where(~table.c.wiped)
+        for some in source.execute(rows).partitions():
+            insert_all(target, table, [row._asdict() for row in some])
+
+
+def _copy_originals(
+    source: Originals, target: Originals, db: Connection
+) -> Iterator[tuple[str, str]]:
+    """Yields each file that cannot be copied, with the cause."""
+    files = schema.query_files.c.sha256
+    wanted = union(select(schema.images.c.sha256), select(files).where(files.is_not(None)))
+    for name in db.scalars(wanted.execution_options(yield_per=_ROWS)):
+        if target.fault(name):
+            try:
+                target.put(name, source.content(name))
+            except InputError, FileNotFoundError:
+                yield name, f"it is {source.fault(name) or 'unreadable'}"
+
+
+def _skip_identifiers(db: Connection) -> None:
+    # The lost gallery may have given out numbers after this backup, but never a thousand a second.
+    floor = time.time_ns() // 1_000_000
+    for sequence in ("mark", "image"):
+        counters.take(db, sequence, max(0, floor - counters.last(db, sequence)))

@@ -1,0 +1,219 @@
+"""Each space's codes as mapped files for the Hamming scan, kept up to date from the change log.
+
+`N.codes` holds the codes by slot. `N.owners` holds a header, then the mark that each slot belongs
+to, or 0. The files only grow, and all processes on a machine share them: whichever finds them
+behind the database applies the missing changes. Applying a change twice does no harm, so the header
+is written last and a kill at any point is made good by the next reader.
+"""
+
+import mmap
+import os
+import struct
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from sqlalchemy import Connection, and_, select
+
+from inkmatch.gallery import spaces
+from inkmatch.gallery.database import Database
+from inkmatch.gallery.originals import private
+from inkmatch.gallery.schema import blobs, changes, encodings
+from inkmatch.gallery.spaces import Space
+from inkmatch.marks import CODE_BYTES
+from inkmatch.search import hamming
+
+_HEADER = struct.Struct("=3q")
+_OWNER_BYTES = 8
+_RUN_SLOTS = 1 << 16
+# Mapping a file again costs a page fault for every page, so the files grow in steps.
+_GROWTH_SLOTS = 1 << 12
+
+
+class Codes(NamedTuple):
+    words: hamming.Words
+    owners: NDArray[np.int64]
+
+
+class _Progress(NamedTuple):
+    changes: int = 0
+    token: int = 0
+    slots: int = 0
+
+
+@dataclass(slots=True)
+class _Run:
+    """Neighbouring slots, as they should be."""
+
+    slot: int
+    owners: list[int] = field(default_factory=list)
+    codes: bytearray = field(default_factory=bytearray)
+
+    @property
+    def end(self) -> int:
+        return self.slot + len(self.owners)
+
+
+class Index:
+    def __init__(self, database: Database, folder: Path) -> None:
+        self.folder = folder
+        self._database = database
+        self._mapped: dict[int, tuple[object, Codes]] = {}
+        self._mapping = threading.Lock()
+
+    def codes(self, space: Space) -> Codes:
+        """The first `space.slots` slots, at least as new as `space`."""
+        with self._database.translating():
+            if self._progress(space.id) != (space.changes, space.token, space.slots):
+                self.catch_up(space.id)
+            words, owners = self._map(space.id)
+        return Codes(words, owners[: space.slots])
+
+    def catch_up(self, space_id: int, *, afresh: bool = False) -> None:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        # The transaction starts inside the lock, so it is never older than the files.
+        with FileLock(self.folder / "lock", mode=0o600), self._database.read() as db:
+            space = spaces.by_id(db, space_id)
+            done = self._progress(space_id)
+            token = db.scalar(
+                select(changes.c.token).where(
+                    changes.c.space_id == space_id, changes.c.number == done.changes
+                )
+            )
+            if afresh or token != done.token:
+                done = _Progress()
+                for path in reversed(self._paths(space_id)):
+                    path.unlink(missing_ok=True)  # Shortening it would crash those that map it.
+            if space and done.changes < space.changes:
+                self._apply(db, space, done.changes)
+
+    def settle(self) -> None:
+        """Brings every space's files up to date, and deletes those of spaces that are gone."""
+        with self._database.read() as db:
+            current = {space.id: space for space in spaces.every(db)}
+        kept = {int(path.stem) for path in self.folder.glob("*.codes") if path.stem.isdecimal()}
+        for space_id in kept | current.keys():
+            space = current.get(space_id)
+            if not space or self._progress(space_id).token != space.token:
+                self.catch_up(space_id)
+
+    def lost(self, space: Space) -> bool:
+        """Whether the files are missing or cut short, as opposed to merely behind."""
+        return bool(space.changes) and not self._progress(space.id).changes
+
+    def wrong_slots(self, space_id: int) -> int:
+        """How many slots differ from the database. Outdated files are first caught up."""
+        self.catch_up(space_id)
+        with FileLock(self.folder / "lock", mode=0o600), self._database.read() as db:
+            done = self._progress(space_id)
+            if not done.slots:
+                return 0
+            words, owners = self._map(space_id)
+            expected_owners = np.zeros(done.slots, np.int64)
+            wrong = np.zeros(done.slots, np.bool_)
+            for run in _runs(db, space_id, 0):
+                if count := max(0, min(run.end, done.slots) - run.slot):
+                    slots = np.arange(run.slot, run.slot + count)
+                    held = np.frombuffer(hamming.read(words, slots), np.uint8)
+                    differs = held != np.frombuffer(run.codes, np.uint8)[: len(held)]
+                    wrong[slots] = differs.reshape(count, -1).any(axis=1)
+                    expected_owners[slots] = run.owners[:count]
+            wrong |= expected_owners != owners[: done.slots]
+            for run in _runs(db, space_id, done.changes):  # Written since, and not yet applied.
+                wrong[run.slot : run.end] = False
+            return int(wrong.sum())
+
+    def _paths(self, space_id: int) -> tuple[Path, Path]:
+        return self.folder / f"{space_id}.codes", self.folder / f"{space_id}.owners"
+
+    def _progress(self, space_id: int) -> _Progress:
+        codes, owners = self._paths(space_id)
+        try:
+            with owners.open("rb", buffering=0) as file:
+                done = _Progress(*_HEADER.unpack(file.read(_HEADER.size)))
+            sizes = codes.stat().st_size, owners.stat().st_size
+        except FileNotFoundError, struct.error:
+            return _Progress()
+        whole = all(size >= least for size, least in zip(sizes, _sizes(done.slots), strict=True))
+        return done if whole else _Progress()
+
+    def _map(self, space_id: int) -> Codes:
+        paths = self._paths(space_id)
+        with self._mapping:
+            stamp = [(status.st_ino, status.st_size) for status in map(Path.stat, paths)]
+            if self._mapped.get(space_id, (None,))[0] != stamp:
+                codes, owners = map(_mapped_file, paths)
+                words = hamming.as_words(codes[: len(codes) - len(codes) % hamming.BLOCK_BYTES])
+                count = (len(owners) - _HEADER.size) // _OWNER_BYTES
+                column = np.frombuffer(owners, np.int64, count, _HEADER.size)
+                self._mapped[space_id] = stamp, Codes(words, column)
+            return self._mapped[space_id][1]
+
+    def _apply(self, db: Connection, space: Space, after: int) -> None:
+        # Plain writes, since a full disk would kill a process that wrote through a mapping.
+        codes_path, owners_path = self._paths(space.id)
+        with (
+            open(codes_path, "r+b", opener=private) as codes,
+            open(owners_path, "r+b", opener=private) as owners,
+        ):
+            for file, size in zip((codes, owners), _sizes(space.slots), strict=True):
+                if file.seek(0, os.SEEK_END) < size:
+                    file.truncate(size)
+            for run in _runs(db, space.id, after):
+                _write_codes(codes, run)
+                owners.seek(_HEADER.size + run.slot * _OWNER_BYTES)
+                owners.write(np.array(run.owners, np.int64).tobytes())
+            for file in (codes, owners):
+                file.flush()
+                os.fsync(file.fileno())
+            owners.seek(0)
+            owners.write(_HEADER.pack(space.changes, space.token, space.slots))
+
+
+def _sizes(slots: int) -> tuple[int, int]:
+    room = -(-slots // _GROWTH_SLOTS) * _GROWTH_SLOTS
+    return room * CODE_BYTES, _HEADER.size + room * _OWNER_BYTES
+
+
+def _mapped_file(path: Path) -> memoryview:
+    with path.open("rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _write_codes(file: BinaryIO, run: _Run) -> None:
+    first, lane = divmod(run.slot, hamming.BLOCK_SLOTS)
+    file.seek(first * hamming.BLOCK_BYTES)
+    blocks = bytearray(file.read((hamming.blocks_for(run.end) - first) * hamming.BLOCK_BYTES))
+    hamming.write(hamming.as_words(blocks), lane, run.codes)
+    file.seek(first * hamming.BLOCK_BYTES)
+    file.write(blocks)
+
+
+def _runs(db: Connection, space_id: int, after: int) -> Iterator[_Run]:
+    """What the slots that changed after change number `after` hold now."""
+    still_there = and_(*(encodings.c[c] == changes.c[c] for c in ("mark_id", "space_id", "slot")))
+    log = (
+        select(changes.c.slot, changes.c.slots, changes.c.mark_id, blobs.c.value)
+        .outerjoin(encodings, still_there)
+        .outerjoin(blobs, blobs.c.id == encodings.c.codes_id)
+        .where(changes.c.space_id == space_id, changes.c.number > after)
+        .order_by(changes.c.number)
+        .execution_options(yield_per=10_000)
+    )
+    run = None
+    with db.execute(log) as rows:
+        for slot, slots, mark_id, codes in rows:
+            if run is None or slot != run.end or len(run.owners) >= _RUN_SLOTS:
+                if run:
+                    yield run
+                run = _Run(slot)
+            live = codes is not None and len(codes) == slots * CODE_BYTES
+            run.owners += [mark_id if live else 0] * slots
+            run.codes += codes if live else bytes(slots * CODE_BYTES)
+    if run:
+        yield run
