@@ -1,1 +1,1 @@
-"""Protocols, metrics and plots."""
+"""Measuring detection and search on labelled protocols."""

@@ -6,18 +6,10 @@ A tie never counts in the system's favour. `weights` repeat or drop items, for r
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from inkmatch.vision.boxes import box_overlaps
+
 type Floats = NDArray[np.float64]
 type Flags = NDArray[np.bool_]
-
-
-def box_overlaps(first: ArrayLike, second: ArrayLike) -> Floats:
-    """Intersection over union of (n, 4) and (m, 4) boxes, as (n, m)."""
-    a = np.asarray(first, np.float64).reshape(-1, 1, 4)
-    b = np.asarray(second, np.float64).reshape(1, -1, 4)
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = sides.clip(0).prod(-1)
-    union = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared
-    return np.asarray(shared / np.maximum(union, 1e-12))
 
 
 def match_detections(

@@ -5,7 +5,7 @@ distance and then by slot. A histogram of their distances gives the limit that a
 beat, so nearly every block is dismissed by one vector comparison.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from inkmatch.marks import CODE_BITS
+from inkmatch.search.compiled import compiled
 from inkmatch.search.hamming import BLOCK_SHAPE, BLOCK_SLOTS, Words
 
 SLOT_BITS = 48
@@ -82,31 +83,23 @@ def _take(context: Any, counter: Any) -> Any:
     return types.int64(counter), emit
 
 
-def _compiled[F: Callable[..., None]](function: F) -> F:
-    """Compile one version, for writable and read-only inputs alike, and keep it on disk."""
+def _given(element: Any, dimensions: int) -> Any:
+    return types.Array(element, dimensions, "C", readonly=True)
 
-    def given(element: Any, dimensions: int) -> Any:
-        return types.Array(element, dimensions, "C", readonly=True)
 
-    signature = types.void(
-        given(types.uint64, 3),
-        types.int64,
-        given(types.boolean, 1),
-        given(types.int64, 1),
-        given(types.uint64, 2),
-        given(types.int64, 1),
-        types.int64,
-        types.int64[::1],
-        types.int64[:, :, ::1],
-        types.int64,
-    )
-    compiled: F
-    try:
-        compiled = njit(signature, nogil=True, cache=True)(function)
-    except RuntimeError, OSError:
-        # Numba could write neither beside the package nor to the user's cache folder.
-        compiled = njit(signature, nogil=True)(function)
-    return compiled
+# One compiled version serves writable and read-only inputs alike.
+_SIGNATURE = types.void(
+    _given(types.uint64, 3),
+    types.int64,
+    _given(types.boolean, 1),
+    _given(types.int64, 1),
+    _given(types.uint64, 2),
+    _given(types.int64, 1),
+    types.int64,
+    types.int64[::1],
+    types.int64[:, :, ::1],
+    types.int64,
+)
 
 
 @njit(inline="always")
@@ -118,7 +111,7 @@ def _border(slot: int, count: int, owners: Integers) -> int:
     return slot
 
 
-@_compiled
+@partial(compiled, signature=_SIGNATURE)
 def scan(
     words: Words,
     count: int,

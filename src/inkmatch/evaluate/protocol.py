@@ -1,0 +1,126 @@
+"""A protocol folder's tables as values. A row that makes no sense refuses the whole protocol."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from inkmatch.errors import InputError, UsageError
+from inkmatch.marks import Box
+from inkmatch.media.content import printable
+from inkmatch.media.item import Item
+from inkmatch.media.manifest import BOX_COLUMNS, Manifest
+from inkmatch.media.paths import absolute, resolve_path
+from inkmatch.media.tables import read_table
+
+_EXTENSIONS = (".csv", ".tsv", ".xlsx")
+_MOST_ROWS_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A probe, with the numbers of the gallery rows that are its mates or are left out for it."""
+
+    item: Item
+    mates: frozenset[int]
+    excluded: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
+class SearchProtocol:
+    folder: Path
+    gallery: tuple[Item, ...]
+    trials: tuple[Trial, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """An image with all its true boxes."""
+
+    item: Item
+    boxes: tuple[Box, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DetectionProtocol:
+    folder: Path
+    scenes: tuple[Scene, ...]
+
+
+def group_of(item: Item) -> str:
+    return item.metadata.get("group", "")
+
+
+def read_protocol(folder: Path) -> SearchProtocol | DetectionProtocol:
+    folder = absolute(folder)
+    try:
+        tables = [path for path in folder.iterdir() if path.suffix.lower() in _EXTENSIONS]
+    except OSError as error:
+        raise UsageError(
+            f"{printable(folder)}: {error.strerror}; name a protocol's folder"
+        ) from None
+    match [
+        sorted(path for path in tables if path.stem.lower() == name)
+        for name in ("gallery", "probes", "boxes")
+    ]:
+        case [gallery], [probes], []:
+            return _search(folder, gallery, probes)
+        case [], [], [boxes]:
+            return _detection(folder, boxes)
+    names = ", ".join(sorted(printable(path.name) for path in tables)) or "no table"
+    raise UsageError(
+        f"{printable(folder)}: a protocol is either gallery.csv with probes.csv, or boxes.csv,"
+        f" each once; this folder holds {names}"
+    )
+
+
+def _search(folder: Path, gallery_table: Path, probe_table: Path) -> SearchProtocol:
+    # A repeated row would count as a second mate.
+    items = _items(gallery_table, "subject")
+    gallery = tuple({(item.path, item.subject, item.hint): item for item in items}.values())
+    by_subject, by_file = defaultdict(set), defaultdict(set)
+    for number, item in enumerate(gallery):
+        by_subject[item.subject].add(number)
+        by_file[_identity(item.path)].add(number)
+    trials = []
+    for item in _items(probe_table, "subject"):
+        excluded: frozenset[int] = frozenset()
+        if cell := item.metadata.get("exclude"):
+            path = resolve_path(cell, probe_table)
+            excluded = frozenset(by_file[_identity(path)])
+            if not excluded and not path.is_file():
+                raise UsageError(f"{item.name}: `exclude` names no file: {printable(path)}")
+        mates = by_subject[item.subject] if item.subject_given else set()
+        trials.append(Trial(item, frozenset(mates - excluded), excluded))
+    return SearchProtocol(folder, gallery, tuple(trials))
+
+
+def _detection(folder: Path, table: Path) -> DetectionProtocol:
+    scenes: dict[Path, Scene] = {}
+    for item in _items(table, *BOX_COLUMNS):
+        scene = scenes.setdefault(item.path, Scene(item, ()))
+        if group_of(item) and group_of(item) != group_of(scene.item):
+            raise UsageError(f"{item.name}: row {scene.item.row} puts this image in another group")
+        if item.hint.box and item.hint.box not in scene.boxes:
+            scenes[item.path] = replace(scene, boxes=(*scene.boxes, item.hint.box))
+    if not any(scene.boxes for scene in scenes.values()):
+        raise UsageError(f"{printable(table)}: there is no box to find")
+    return DetectionProtocol(folder, tuple(scenes.values()))
+
+
+def _items(table: Path, *columns: str) -> list[Item]:
+    try:
+        if next(read_table(table, ("path", *columns)), None) is None:
+            raise UsageError(f"{printable(table)}: there are no rows below the header")
+        rows = list(Manifest(table, note=lambda _: None))
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    if errors := [str(row) for row in rows if isinstance(row, InputError)]:
+        raise UsageError("; ".join(errors[:_MOST_ROWS_NAMED]))
+    return [row for row in rows if isinstance(row, Item)]
+
+
+def _identity(path: Path) -> Path:
+    try:
+        return path.resolve()
+    except OSError, ValueError:
+        return path
