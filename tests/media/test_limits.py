@@ -9,6 +9,9 @@ import zipfile
 import zlib
 from fractions import Fraction
 
+import cv2
+import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
@@ -21,7 +24,7 @@ CAPPED = """
 import json, os, re, resource, signal, sys
 from pathlib import Path
 from inkmatch.errors import InputError
-from inkmatch.media import images, pdf, sources, video, workbook
+from inkmatch.media import deep, images, pdf, sources, video, workbook
 from inkmatch.media.nist import pictures
 
 used = int(re.search(r"VmData:\\s+(\\d+)", Path("/proc/self/status").read_text())[1]) << 10
@@ -45,6 +48,9 @@ EXPECTED = {
     "long.png": "65,535 a side",
     "pixels.jpg": "limit of 256 million",
     "pixels.pdf": "limit of 256 million",
+    "pixels.mp4": "limit of 35 million",
+    "floats.tif": "limit of 128 million",
+    "text.an2": "limit of 1 MiB",
     "pages.tif": "limit of 2,000 pages",
     "pages.gif": "limit of 2,000 pages",
     "pages.pdf": "limit of 2,000 pages",
@@ -81,14 +87,13 @@ def oversized(files):
     gif = files.saved(dot, "GIF", duration=10)
     frame = gif[gif.index(b"!\xf9") : -1]
     tiff = files.saved(dot, "TIFF")
+    floats = cv2.imencode(".tif", np.zeros((11, 11, 3), np.float32))[1].tobytes()
     tags = tiff[8 : 10 + 12 * tiff[8]]
     chain = (tags + struct.pack("<I", 8 + (len(tags) + 4) * page) for page in range(1, 50_000))
     listed = b"\x1d1.002:0500\x1d1.003:1\x1f9" + b"\x1e10\x1f1" * 3000 + b"\x1c"
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("xl/sharedStrings.xml", "")
         archive.filelist[0].file_size = limits.WORKBOOK_BYTES + 1
-    import pypdfium2
-
     with pypdfium2.PdfDocument.new() as document:
         for _ in range(limits.PAGES + 1):
             document.new_page(10, 10).close()
@@ -99,6 +104,11 @@ def oversized(files):
         "long.png": png_of(files, 1_000_000, 2),
         "pixels.jpg": jpeg.replace(struct.pack(">BHH", 8, 64, 96), b"\x08\x50\0\x50\0", 1),
         "pixels.pdf": scan.replace(b" 1000\n", b" 30000").replace(b"0/", b"0 /"),
+        "pixels.mp4": files.video([files.photo()], codec="mjpeg", format="mov")
+        .replace(struct.pack(">BHH", 8, 64, 96), struct.pack(">BHH", 8, 16000, 16000))
+        .replace(struct.pack(">HH", 96, 64), struct.pack(">HH", 16000, 16000)),
+        "floats.tif": floats.replace(b"\1\0\0\0\x0b\0", b"\1\0\0\0\0\x30"),
+        "text.an2": b"1.001:%08d\x1d1.002:" % (22 + 20_000_000) + b"\x1e" * 20_000_000 + b"\x1c",
         "pages.tif": tiff[:8] + b"".join(chain),
         "pages.gif": gif[:-1] + frame * 500_000 + b";",
         "pages.pdf": pages.getvalue(),

@@ -150,6 +150,12 @@ def test_a_faulty_row_is_named_and_the_rest_go_on(manifest, row, words):
     assert item.subject == "fine"
 
 
+def test_a_column_that_looks_like_the_subject_is_pointed_out(manifest):
+    sources = manifest("path,Subject ID\na.jpg,007\na.jpg,007\n")
+    assert subjects(sources) == ["a"]
+    assert sum("name it 'subject'" in note for note in sources.notes) == 1
+
+
 def test_a_repeated_row_is_reported(manifest):
     text = "path,subject,case\na.jpg,s,1\n./a.jpg,s,1\na.jpg,s,2\na.jpg,t,1\n"
     first, error, second = sources = manifest(text)

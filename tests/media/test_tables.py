@@ -1,5 +1,6 @@
 import csv
 import io
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -75,6 +76,18 @@ def test_a_workbook_reads_as_excel_shows_it():
         ["April", "7", "2024-02-01", "0.3"],
     ]
     assert [row.place for row in rows] == ["row 4", "row 4 in sheet 'April'"]
+
+
+def test_a_formula_gives_its_saved_result_or_else_stays_as_typed():
+    book = openpyxl.Workbook()
+    for row in (["path", "subject"], ["a", "b"], [], ["c", "=1+1"], ["d", "=2+2"], ["e", "=T(0)"]):
+        book.active.append(row)
+    book.save(written := io.BytesIO())
+    with zipfile.ZipFile(written) as old, zipfile.ZipFile(saved := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            part = old.read(name).replace(b"2+2</f><v />", b"2+2</f><v>4</v>")
+            new.writestr(name, part.replace(b'r="B6"', b'r="B6" t="str"'))
+    assert [row["subject"] for row in read_table(saved.getvalue())] == ["b", "=1+1", "4", ""]
 
 
 @settings(derandomize=True, max_examples=400)

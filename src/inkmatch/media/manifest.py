@@ -35,7 +35,7 @@ _FAILED_FORMULAS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#
 class Manifest:
     """Iterates over items, and the errors of rows that cannot be used.
 
-    `note` is told, once a column, of metadata whose spelling the manifest leaves ambiguous.
+    `note` is told, once a column, of what may be read otherwise than it was meant.
     """
 
     def __init__(self, path: Path, note: Callable[[str], None]) -> None:
@@ -51,6 +51,13 @@ class Manifest:
     def _item(self, row: Row) -> Item | InputError:
         if not row["path"]:
             return self._content.refusal(f"{row.place}: the path is empty")
+        if "subject" not in row.cells and "subject" not in self._noted:
+            self._noted.add("subject")
+            if meant := next((name for name in row.cells if "subject" in name), None):
+                self._note(
+                    f"{self._content.name}: the column {meant!r} is kept as metadata. "
+                    "To take the subjects from it, name it 'subject'."
+                )
         path = resolve_path(row["path"], self._path)
         item = Item(
             path,

@@ -83,6 +83,12 @@ class _Clip:
             raise content.refusal("its video codec cannot be read: export it as MP4 with H.264")
         stream = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
         content.check_pixels(stream.cctx.width, stream.cctx.height, limits.VIDEO_PIXELS)
+        if not stream.cctx.width:
+            # Some decoders answer a frame past `max_pixels` by forgetting its size.
+            raise content.refusal(
+                f"{CUT_SHORT}, damaged, or has frames past the limit of "
+                f"{limits.VIDEO_PIXELS // 10**6} million pixels"
+            )
         entries = stream.index_entries
         if len(entries) and entries[-1].pos + entries[-1].size > content.check():
             raise content.refusal(CUT_SHORT)

@@ -3,10 +3,11 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time
+from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, BinaryIO
 
 import openpyxl
 
@@ -31,22 +32,36 @@ def read_sheets(content: Content) -> Iterator[tuple[str, Iterator[list[str]]]]:
                     f"the workbook unpacks to more than the limit of "
                     f"{limits.WORKBOOK_BYTES >> 20} MiB: save it as CSV"
                 )
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            book = _load(stream, data_only=False)
         except InputError:
             raise
         except Exception as error:
             raise _damaged(content) from error
+        computed = cache(partial(_load, stream, data_only=True))
         for sheet in book.worksheets:
             if sheet.sheet_state == "visible":
-                yield sheet.title, _rows(content, sheet)
+                yield sheet.title, _rows(content, sheet, computed)
 
 
-def _rows(content: Content, sheet: Any) -> Iterator[list[str]]:
-    # Many programs state a wrong extent, which would hide the rows beyond it.
-    sheet.reset_dimensions()
+def _load(stream: BinaryIO, data_only: bool) -> Any:
+    book = openpyxl.load_workbook(stream, read_only=True, data_only=data_only, keep_links=False)
+    for sheet in book.worksheets:
+        # Many programs state a wrong extent, which would hide the rows beyond it.
+        sheet.reset_dimensions()
+    return book
+
+
+def _rows(content: Content, sheet: Any, computed: Callable[[], Any]) -> Iterator[list[str]]:
+    """A formula gives its saved result. One that a script wrote has none, and stays as typed."""
+    results = None
     try:
-        for row in islice(sheet.iter_rows(), _EXCEL_ROWS):
-            yield [_text(cell) for cell in row]
+        for number, row in enumerate(islice(sheet.iter_rows(), _EXCEL_ROWS)):
+            if results is None and any(cell.data_type == "f" for cell in row):
+                results = islice(computed()[sheet.title].iter_rows(), number, None)
+            yield [
+                _text(typed if result.value is None and result.data_type == "n" else result)
+                for typed, result in zip(row, next(results) if results else row, strict=True)
+            ]
     except Exception as error:
         raise _damaged(content) from error
 
