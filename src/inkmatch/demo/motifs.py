@@ -58,7 +58,10 @@ def rose(rng: Generator) -> Design:
             reach = np.array([0.6, 0.9, 0.97, 1.04, 0.97, 0.9, 0.6]) + rng.normal(0, 0.035, 7)
             edge = curve(radius * reach * np.exp(1j * angles))
             lip = np.concatenate([edge, (edge * (1 - 0.1 * np.hanning(len(edge))))[::-1]])
-            design += [polygon([0, *edge], fill, edge.mean() * 0.3), Shape(lip, weight=0.5)]
+            design += [
+                polygon([0, *edge], fill, 0.3 * complex(edge.mean())),
+                Shape(lip, weight=0.5),
+            ]
     return design
 
 
@@ -146,7 +149,9 @@ def tribal(rng: Generator) -> Design:
     along = np.linspace(0, 1, 30)
     for depth in np.linspace(-0.7, 0.8, rng.integers(6, 9)):
         heading = rng.uniform(-1.2, 0.9) + rng.choice([-1, 1]) * rng.uniform(2, 4) * along**1.7
-        spine = depth * 1j + np.exp(1j * heading).cumsum() * rng.uniform(0.02, 0.042)
+        spine = depth * 1j + np.exp(1j * heading).cumsum(dtype=np.complex128) * rng.uniform(
+            0.02, 0.042
+        )
         design.append(Shape(band(spine, [0.01, 0.075, 0.08, 0.04, 0]), BLACK, weight=0.4))
     return [*mirrored(design), Shape(band(curve([1.1 * UP, 1.2j]), [0, 0.04, 0.09, 0]), BLACK)]
 

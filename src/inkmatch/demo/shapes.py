@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-type Path = NDArray[np.complex128]
+type Path = NDArray[np.complexfloating]
 type Colour = tuple[float, float, float]
-type Layer = NDArray[np.float32]
+type Layer = NDArray[np.floating]
 
 BARE: Colour = (1, 1, 1)
 BLACK: Colour = (0.07, 0.08, 0.1)

@@ -85,7 +85,8 @@ def _healed(seed: int, rng: Generator) -> Layer:
     ink = 1 - paint(fitted(design(seed), _STENCIL, 0.94), _STENCIL, _STENCIL, pen=3.6)
     kept = rng.uniform(0.88, 0.96) + 0.025 * noise(rng, ink.shape, 40)
     kept += 0.035 * noise(rng, ink.shape, 2.5)
-    return 1 - (0.85 * blur(ink, 0.9) + 0.15 * blur(ink, 3)) * kept.clip(0, 1)[..., None]
+    spread = 0.85 * blur(ink, 0.9) + 0.15 * blur(ink, 3)
+    return np.asarray(1 - spread * kept.clip(0, 1)[..., None])
 
 
 def _skin(tone: Layer, rng: Generator) -> Layer:
@@ -96,7 +97,7 @@ def _skin(tone: Layer, rng: Generator) -> Layer:
     hair = strokes(roots[:, None] + growth * np.array([0, 0.5 + 0.08j, 1]), _SIZE)
     dark = 0.014 * noise(rng, _SIZE, 1.7) + 0.3 * freckles + rng.uniform(0.02, 0.09) * hair
     redder = flush[..., None] * np.array([0.3, 1, 1], np.float32)
-    return tone * (1 - dark[..., None] - redder)
+    return np.asarray(tone * (1 - dark[..., None] - redder))
 
 
 def _room(rng: Generator) -> Layer:

@@ -36,10 +36,10 @@ def sample(layer: Layer, x: ArrayLike, y: ArrayLike) -> Layer:
 
 def blend(under: Layer, over: ArrayLike, cover: ArrayLike) -> Layer:
     share = np.asarray(cover, np.float32).clip(0, 1)[..., None]
-    return under + (np.asarray(over, np.float32) - under) * share
+    return np.asarray(under + (np.asarray(over, np.float32) - under) * share)
 
 
 def photographed(scene: Layer, rng: Generator) -> Pixels:
     """A scene through a lens, onto a noisy sensor."""
     grain = 0.007 * rng.standard_normal((*scene.shape[:2], 1), np.float32)
-    return ((blur(scene, 0.55) + grain).clip(0, 1) * 255 + 0.5).astype(np.uint8)
+    return np.asarray((blur(scene, 0.55) + grain).clip(0, 1) * 255 + 0.5, np.uint8)

@@ -1,5 +1,6 @@
 """A report's curves as pictures."""
 
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,8 +36,10 @@ def save_plots(report: Report, folder: Path) -> list[Path]:
         lines.append(("own group alone", report.own_group))
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
-    # Groups are named by the user, and a dollar sign would start a formula.
-    with rc_context({"text.parse_math": False}):
+    # Groups are named by the user, and a dollar sign would start a formula. The warning about a
+    # character that the font lacks would send that character to the terminal as it is.
+    with rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph ")
         for name in report.results.curves:
             curves = [(label, each.curves[name]) for label, each in lines if name in each.curves]
             paths.append(folder / f"{name}.png")

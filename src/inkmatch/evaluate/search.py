@@ -62,7 +62,7 @@ def evaluate_search(
                 )
 
     marks = len({mark for row in rows for mark in row.marks})
-    settings = {
+    settings: dict[str, str | int | bool] = {
         "task": "search",
         "kind": method.kind,
         "among": method.among,

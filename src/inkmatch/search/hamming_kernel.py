@@ -5,14 +5,13 @@ distance and then by slot. A histogram of their distances gives the limit that a
 beat, so nearly every block is dismissed by one vector comparison.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -34,16 +33,19 @@ _TILE_BLOCKS = 12
 
 type Integers = NDArray[np.int64]
 
+# Callers leave out an intrinsic's first argument, which Numba's own annotations do not know.
+_intrinsic: Callable[[Any], Callable[..., int]] = intrinsic
 
-@intrinsic
+
+@_intrinsic
 def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: Any) -> Any:
     """One bit for each slot of a block: is it nearer than `limit` to that row of `codes`?"""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(64)
         plane = ir.VectorType(word, BLOCK_SLOTS)
-        popcount = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(plane, [plane]), f"llvm.ctpop.v{BLOCK_SLOTS}i64"
+        popcount = builder.module.declare_intrinsic(
+            f"llvm.ctpop.v{BLOCK_SLOTS}i64", fnty=ir.FunctionType(plane, [plane])
         )
 
         def spread(value: Any) -> Any:
@@ -67,12 +69,12 @@ def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: A
     return types.int64(words, types.int64, codes, types.int64, types.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def _popcount(context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+    return types.int64(word), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-@intrinsic
+@_intrinsic
 def _take(context: Any, counter: Any) -> Any:
     """Add one to a counter that threads share, and give what it held."""
 
@@ -162,7 +164,7 @@ def scan(
 
                     nearer, size = nearers[probe], sizes[probe]
                     while hits:
-                        lane = trailing_zeros(hits)
+                        lane = _popcount(~hits & (hits - 1))
                         hits &= hits - 1
                         slot = block * BLOCK_SLOTS + lane
                         if not first <= slot < stop or (len(mask) and not mask[slot]):
