@@ -1,7 +1,7 @@
 import pytest
 
 from inkmatch.errors import UsageError
-from inkmatch.evaluate.protocol import read_protocol
+from inkmatch.evaluate.protocol import group_of, read_protocol
 
 GALLERY = ["path,subject", "a.jpg,007", "b.jpg,007", "c.jpg,7", "a.jpg,007"]
 
@@ -41,3 +41,9 @@ def test_a_protocol_that_makes_no_sense_is_refused(protocol, tables, cause):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(UsageError, match="absent: No such file"):
         read_protocol(tmp_path / "absent")
+
+
+def test_a_group_is_the_same_in_any_letter_case(protocol):
+    gallery, probes = ["path,subject,group", "a,a,Dark"], ["path,subject,group", "p,a,DARK"]
+    [trial] = read_protocol(protocol(gallery=gallery, probes=probes)).trials
+    assert group_of(trial.item) == "Dark"

@@ -74,15 +74,16 @@ def read_protocol(folder: Path) -> SearchProtocol | DetectionProtocol:
 
 
 def _search(folder: Path, gallery_table: Path, probe_table: Path) -> SearchProtocol:
+    groups: dict[str, str] = {}
+    items = _items(gallery_table, groups, "subject")
     # A repeated row would count as a second mate.
-    items = _items(gallery_table, "subject")
     gallery = tuple({(item.path, item.subject, item.hint): item for item in items}.values())
     by_subject, by_file = defaultdict(set), defaultdict(set)
     for number, item in enumerate(gallery):
         by_subject[item.subject].add(number)
         by_file[_identity(item.path)].add(number)
     trials = []
-    for item in _items(probe_table, "subject"):
+    for item in _items(probe_table, groups, "subject"):
         excluded: frozenset[int] = frozenset()
         if cell := item.metadata.get("exclude"):
             path = resolve_path(cell, probe_table)
@@ -96,7 +97,7 @@ def _search(folder: Path, gallery_table: Path, probe_table: Path) -> SearchProto
 
 def _detection(folder: Path, table: Path) -> DetectionProtocol:
     scenes: dict[Path, Scene] = {}
-    for item in _items(table, *BOX_COLUMNS):
+    for item in _items(table, {}, *BOX_COLUMNS):
         scene = scenes.setdefault(item.path, Scene(item, ()))
         if group_of(item) and group_of(item) != group_of(scene.item):
             raise UsageError(f"{item.name}: row {scene.item.row} puts this image in another group")
@@ -107,7 +108,8 @@ def _detection(folder: Path, table: Path) -> DetectionProtocol:
     return DetectionProtocol(folder, tuple(scenes.values()))
 
 
-def _items(table: Path, *columns: str) -> list[Item]:
+def _items(table: Path, groups: dict[str, str], *columns: str) -> list[Item]:
+    """`groups` gathers the first spelling of each group, since letter case tells none apart."""
     try:
         if next(read_table(table, ("path", *columns)), None) is None:
             raise UsageError(f"{printable(table)}: there are no rows below the header")
@@ -116,7 +118,11 @@ def _items(table: Path, *columns: str) -> list[Item]:
         raise UsageError(str(error)) from None
     if errors := [str(row) for row in rows if isinstance(row, InputError)]:
         raise UsageError("; ".join(errors[:_MOST_ROWS_NAMED]))
-    return [row for row in rows if isinstance(row, Item)]
+    items = []
+    for item in (row for row in rows if isinstance(row, Item)):
+        group = groups.setdefault(group_of(item).casefold(), group_of(item))
+        items.append(replace(item, metadata={**item.metadata, "group": group}))
+    return items
 
 
 def _identity(path: Path) -> Path:
