@@ -1,4 +1,4 @@
-"""Timing that is fair on a busy machine: the contenders take turns, and the median counts."""
+"""Timing in which the contenders take turns, so that all meet the same conditions."""
 
 import os
 import platform
@@ -8,7 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 CORES = os.process_cpu_count() or 1
-MACHINE = f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}"
+MACHINE = (
+    f"{CORES} cores, {platform.machine()}, Python {platform.python_version()},"
+    f" load {os.getloadavg()[0]:.1f} at the start"
+)
 
 
 @dataclass(frozen=True)
