@@ -56,6 +56,7 @@ def demo(
     for title, query, kind in searches:
         tell(f"# {title}")
         run("search", gallery, query, "--kind", kind, "--top", 3, "--picture", results)
+    tell("Drawn pictures are more alike than real ones, so strangers score too well among them.")
     tell(f"Each query is shown beside its candidates in {results}. To work in the browser:")
     tell(f"$ inkmatch {shlex.join(['serve', str(gallery)])}")
 
