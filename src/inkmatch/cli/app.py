@@ -41,6 +41,7 @@ def _before_any(
 app.command()(enroll.enroll)
 app.command()(search.search)
 app.command()(detect.detect)
+app.command()(search.cases)
 app.add_typer(records.app)
 app.add_typer(care.app)
 for _name in ("evaluate", "demo"):

@@ -99,7 +99,7 @@ def conclude(first: str, report: EnrollReport) -> None:
         if count:
             tell(f"{counted(count, noun)} {words}.")
     for search_id in report.flagged:
-        tell(f"The kept search {search_id} now has a candidate who stands out.")
+        tell(f"The kept search {search_id} now has a candidate who stands out: see `cases`.")
     if report.failures:
         raise typer.Exit(1)
 

@@ -1,7 +1,8 @@
-"""`inkmatch search`."""
+"""`inkmatch search`, and the list of saved searches."""
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,6 +49,12 @@ def search(
         bool, typer.Option("--points", help="Add each candidate's corresponding points to --json.")
     ] = False,
     case: options.CaseOption = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Keep the query and its candidates, under --case.")
+    ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Save it, and compare it with all later enrolments.")
+    ] = False,
     json: options.JsonFlag = False,
 ) -> None:
     """Rank the gallery's subjects by how alike they are to each query."""
@@ -66,6 +73,8 @@ def search(
             queries,
             hint=hint,
             together=together,
+            save=save,
+            watch=watch,
             kind=kind,
             among=among,
             top=top,
@@ -90,6 +99,30 @@ def search(
         raise typer.Exit(1)
 
 
+def cases(
+    location: options.GalleryArg,
+    case: Annotated[str | None, typer.Option(help="Only this case's searches.")] = None,
+    flagged: Annotated[
+        bool, typer.Option("--flagged", help="Only those that a later enrolment has flagged.")
+    ] = False,
+    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many searches.")] = 50,
+    json: options.JsonFlag = False,
+) -> None:
+    """List saved searches, newest first, with the candidates that later enrolments brought."""
+    with options.open_gallery(location) as gallery:
+        for saved in gallery.cases.searches(case, flagged=flagged or None, limit=last):
+            leads = gallery.cases.get(saved.id).leads if saved.flagged else ()
+            late = [lead.candidate.subject for lead in leads if lead.added and lead.candidate]
+            if json:
+                emit(asdict(saved) | {"at": saved.at.isoformat(), "new_candidates": late})
+                continue
+            state = f"FLAGGED: {', '.join(late)}" if saved.flagged else "watched" * saved.watched
+            tell(
+                f"{saved.id:>6}  {saved.at:%Y-%m-%d %H:%M} UTC  {saved.case or '-'}  "
+                f"{saved.examiner}  {saved.kind}  {saved.query}  {state}".rstrip()
+            )
+
+
 def _record(result: SearchResult, points: bool) -> dict[str, object]:
     return {
         "query": result.query,
@@ -101,6 +134,7 @@ def _record(result: SearchResult, points: bool) -> dict[str, object]:
         "filters": [str(condition) for condition in result.filters],
         "strict": result.strict,
         "model": result.model,
+        "saved_as": result.saved_as,
         "query_marks": [
             {
                 "image": result.views[mark.view],
@@ -166,6 +200,8 @@ def _show(result: SearchResult) -> None:
             )
         out.print(listing)
     tell(result.verdict)
+    if result.saved_as:
+        tell(f"Saved as search {result.saved_as}.")
     tell("")
 
 

@@ -10,10 +10,10 @@ from itertools import groupby
 from PIL import Image
 
 from inkmatch.errors import InputError
-from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.pipeline import Workers, result_for
 from inkmatch.gallery.records import MarkRecord
 from inkmatch.marks import Box, Detection, Encoding, Hint, Kind
-from inkmatch.media.content import Content
+from inkmatch.media.content import Content, printable
 from inkmatch.media.images import Medium, medium_of, read_picture, read_pictures
 from inkmatch.media.item import Item
 from inkmatch.media.picture import Picture
@@ -58,7 +58,7 @@ def describe_again(
     engine: Engine, content: Content, marks: Iterable[MarkRecord]
 ) -> dict[int, NewMark]:
     """Enrolled marks, by their identifiers, encoded where they lie."""
-    described = {}
+    described: dict[int, NewMark] = {}
     for (page, time), together in groupby(marks, lambda mark: (mark.page, mark.time)):
         picture = read_picture(content.data, content.name, page=page, time=time)
         described |= {mark.id: describe(engine, picture, mark.detection) for mark in together}
@@ -74,22 +74,21 @@ def detect_many(
 ) -> Generator[tuple[str, list[Found]] | InputError]:
     """Each file of some files, folders and manifests with its marks, in order, on all cores."""
 
-    def work(item: Item) -> tuple[str, list[Found]] | InputError:
-        content = Content(item.path)
-        try:
-            return content.name, list(detect(engine, content, min_score))
-        except InputError as error:
-            return item.failure(error.cause)
+    def work(item: Item) -> list[Found]:
+        return list(detect(engine, Content(item.path), min_score))
 
     items = Sources(paths, enrolling=False)
     jobs = ((item, partial(work, item) if isinstance(item, Item) else None) for item in items)
     workers = Workers.threads()
     with workers.executor, closing(workers.ordered(jobs)) as started:
         for item, future in started:
-            if future:
-                yield future.result()
-            elif isinstance(item, InputError):
+            if isinstance(item, InputError):
                 yield item
+            elif future:
+                try:
+                    yield printable(item.path), result_for(item.name, future)
+                except InputError as error:
+                    yield item.failure(error.cause)
 
 
 def describe(engine: Engine, picture: Picture, detection: Detection) -> NewMark:

@@ -55,7 +55,7 @@ from inkmatch.gallery.records import (
 )
 from inkmatch.gallery.resources import Resources, system_user
 from inkmatch.gallery.results import Failure, SearchResult
-from inkmatch.gallery.searching import Search, SearchOptions, combine, expand, single, warm
+from inkmatch.gallery.searching import Search, SearchOptions, combine, expand, many, single, warm
 from inkmatch.gallery.store import Store, require_room
 from inkmatch.gallery.verification import Inspection
 from inkmatch.marks import Hint, Kind, Point, SketchType
@@ -169,7 +169,7 @@ class Gallery:
             subject_field,
             exclude=[str(folder)] if folder else [],
         )
-        lone = str | os.PathLike | Upload | Item
+        lone = (str, os.PathLike, Upload, Item)
         tasks = reader.tasks(
             chain.from_iterable([s] if isinstance(s, lone) else s for s in sources)
         )
@@ -199,16 +199,25 @@ class Gallery:
         *,
         hint: Hint = NO_HINT,
         together: bool = False,
+        save: bool = False,
+        watch: bool = False,
         **options: Unpack[SearchOptions],
     ) -> Generator[SearchResult | Failure]:
         """A search for each file, each file of a folder and each row of a manifest, in order.
 
-        With `together` they are all pictures of one mark, and make one search.
+        With `together` they are all pictures of one mark, and make one search. `save` and
+        `watch` keep each search as `Cases.search` does, under the number `saved_as`.
         """
         search = Search.of(self._store, self.engine, self._who, options)
         listed = [queries] if isinstance(queries, str | os.PathLike | Upload) else queries
         entries = expand(listed, hint)
-        return search.many(combine(entries) if together else entries, self._shared.threads)
+
+        def keep(query: Query) -> SearchResult:
+            saved = self.cases.keep(search, query, watch)
+            return replace(saved.result, saved_as=saved.id)
+
+        one = keep if save or watch else search.one
+        return many(one, combine(entries) if together else entries, self._shared.threads)
 
     def detect(self, source: Source, min_score: float | None = None) -> list[Found]:
         """The marks in each page of a file, or in the best frames of a video. Nothing is kept."""

@@ -164,9 +164,11 @@ def _candidates(db: Connection, search_id: int) -> list[tuple[Row[Any], Candidat
             listed.append((lead, None))
             continue
         saved = json.loads(lead.value)
+        facts = Candidate.facts_of(*held[lead.mark_id])
+        facts["box"] = Box(*saved["box"])  # The one that was compared, if it was corrected since.
         candidate = Candidate(
             **{name: saved[name] for name in _CANDIDATE_FACTS},
-            **Candidate.facts_of(*held[lead.mark_id]) | {"box": Box(*saved["box"])},
+            **facts,
             rank=lead.rank,
             points=tuple(((x, y), (u, v)) for (x, y), (u, v) in saved["points"]),
         )

@@ -48,7 +48,9 @@ class Cases:
     ) -> SavedSearch:
         """Searches, and keeps the query and its candidates under the actor's case, if any."""
         search = Search.of(self.store, self.engine, self.who, options)
-        query = query if isinstance(query, Query) else Query.of(query)
+        return self.keep(search, query if isinstance(query, Query) else Query.of(query), watch)
+
+    def keep(self, search: Search, query: Query, watch: bool) -> SavedSearch:
         query = replace(query, views=tuple(map(_as_file, query.views)))
         probed = search.probe(query)
         contents = [c for c in map(content_of, query.views) if isinstance(c, Content)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, or_, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, Row, bindparam, func, or_, select
 
 from inkmatch.gallery import counters, shelves
 from inkmatch.gallery.database import portions
@@ -27,9 +27,10 @@ _IMAGES = (
     .join(texts, texts.c.id == images.c.path_id)
     .order_by(images.c.id)
 )
-_SOME = bindparam("ids", expanding=True)
+_SOME: BindParameter[Any] = bindparam("ids", expanding=True)
 _IMAGES_BY_ID = _IMAGES.where(images.c.id.in_(_SOME))
-_MARKS_BY_IMAGE = select(marks).where(marks.c.image_id.in_(_SOME)).order_by(marks.c.id)
+_MARK_FACTS = [column for column in marks.c if not column.name.startswith("thumbnail")]
+_MARKS_BY_IMAGE = select(*_MARK_FACTS).where(marks.c.image_id.in_(_SOME)).order_by(marks.c.id)
 _DETAILS = (
     select(details.c.mark_id, fields.c.name, texts.c.value)
     .join(fields, fields.c.id == details.c.field_id)
@@ -121,7 +122,7 @@ def summaries(
 ) -> list[SubjectSummary]:
     listed = select(subjects.c.id, names.c.value).join(names, _NAME)
     query = listed.order_by(subjects.c.id.desc()).limit(limit)
-    first: list[Row[Any]] = []
+    first: list[Row[int, str]] = []
     if find.strip():
         find = subject_name(find)
         # SQLite folds the case of ASCII letters alone, so the usual spellings are all tried.
@@ -167,7 +168,7 @@ def _with_marks(db: Connection, rows: Sequence[Row[Any]]) -> list[ImageRecord]:
         for mark_id, name, value in db.execute(_DETAILS, {"ids": some}):
             metadata[mark_id][name] = value
     by_image = defaultdict(list)
-    for id, image_id, kind, *box, origin, score, page, time, landmarks, sketch_type, _ in mark_rows:
+    for id, image_id, kind, *box, origin, score, page, time, landmarks, sketch_type in mark_rows:
         by_image[image_id].append(
             MarkRecord(
                 id,

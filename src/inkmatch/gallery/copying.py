@@ -10,7 +10,7 @@ from inkmatch.gallery import audit, counters, erasure, schema
 from inkmatch.gallery.database import Database, insert_all, portions
 from inkmatch.gallery.originals import Originals
 from inkmatch.gallery.records import ImageRecord, Tally
-from inkmatch.gallery.store import UNSETTLED, UNVACUUMED, Store, found, in_use
+from inkmatch.gallery.store import UNSETTLED, UNVACUUMED, Store, erasures, found, in_use
 
 type Erased = Sequence[tuple[int, bytes]]
 
@@ -35,7 +35,7 @@ def copy(
         faults = dict(_copy_originals(source.originals, kept, db))
     copied = Store(target)
     with source.read() as db:
-        erased_meanwhile = [(row.image_id, row.key) for row in db.execute(select(schema.erased))]
+        erased_meanwhile = erasures(db)
     erase_again(copied, who, erased_meanwhile)
     with target.translating():
         copied.index.settle()
@@ -48,7 +48,7 @@ def copy(
 def erase_again(store: Store, who: audit.Who, erased: Erased) -> Sequence[ImageRecord]:
     """Repeats in a copy the erasures that it does not know of."""
     with store.read() as db:
-        known = {(row.image_id, row.key) for row in db.execute(select(schema.erased))}
+        known = set(erasures(db))
         pending = dict.fromkeys(entry for entry in erased if entry not in known)
         held = [
             (row.id, store.key("content", row.sha256))

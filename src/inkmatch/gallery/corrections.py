@@ -59,8 +59,7 @@ def redraw(db: Connection, mark_id: int, mark: NewMark) -> None:
     this = schema.marks.c.id == mark_id
     shelves.wipe(db, schema.blobs, [db.scalar(select(schema.marks.c.thumbnail_id).where(this))])
     (thumbnail_id,) = shelves.put(db, schema.blobs, [mark.thumbnail])
-    columns = intake.detection_columns(mark.detection) | {"thumbnail_id": thumbnail_id}
-    db.execute(update(schema.marks).where(this), columns)
+    db.execute(update(schema.marks).where(this), intake.mark_columns(mark, thumbnail_id))
 
 
 def correct_details(

@@ -225,6 +225,8 @@ def _explain(cause: str) -> str:
     lowered = cause.lower()
     if any(sign in lowered for sign in ("is full", "no space", "quota", "too large")):
         return "the disk is full. Nothing acknowledged is lost: make room and run this again."
+    if "i/o error" in lowered:
+        return "the disk is full or failing. Nothing acknowledged is lost: see to it and try again."
     if "malformed" in lowered or "not a database" in lowered:
         return f"the database is damaged. Move {FILE}* out of the folder, then restore a backup."
     if "is locked" in lowered:

@@ -1,6 +1,7 @@
 """Enrolment: skips what is known, analyses the rest side by side, and commits it in batches."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
@@ -19,7 +20,7 @@ from inkmatch.gallery.database import insert_all
 from inkmatch.gallery.inputs import Source, Upload, overlay, storable
 from inkmatch.gallery.intake import NewImage
 from inkmatch.gallery.originals import digest
-from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.pipeline import Workers, result_for
 from inkmatch.gallery.records import EnrollReport, MarkRecord, Outcome, Status
 from inkmatch.gallery.store import Store
 from inkmatch.marks import Hint, Kind, Origin
@@ -116,26 +117,28 @@ class Enrolment:
     def run(
         self, tasks: Iterable[Task], progress: Callable[[Outcome], None] | None
     ) -> EnrollReport:
-        report = EnrollReport()
-        failures, erased, warnings = [], [], []
+        enrolled, guessed = set[int | None](), set[int | None]()
+        known = marks = 0
+        told: dict[Status, list[Outcome]] = defaultdict(list)
         for outcome in self._outcomes(tasks):
-            report = replace(
-                report,
-                enrolled=report.enrolled + (outcome.status is Status.ENROLLED),
-                unchanged=report.unchanged + (outcome.status is Status.UNCHANGED),
-                marks=report.marks + outcome.marks,
-                guessed=report.guessed + outcome.guessed,
-            )
-            if outcome.status is Status.FAILED:
-                failures.append(outcome)
-            elif outcome.status is Status.ERASED:
-                erased.append(outcome)
-            elif outcome.message:
-                warnings.append(outcome)
+            known += outcome.status is Status.UNCHANGED
+            marks += outcome.marks
+            if outcome.status is Status.ENROLLED:
+                enrolled.add(outcome.image_id)
+                if outcome.guessed:
+                    guessed.add(outcome.image_id)
+            if outcome.message:
+                told[outcome.status].append(outcome)
             if progress:
                 progress(outcome)
-        return replace(
-            report, failures=tuple(failures), erased=tuple(erased), warnings=tuple(warnings)
+        return EnrollReport(
+            enrolled=len(enrolled),
+            unchanged=known,
+            marks=marks,
+            guessed=len(guessed),
+            failures=tuple(told[Status.FAILED]),
+            erased=tuple(told[Status.ERASED]),
+            warnings=(*told[Status.ENROLLED], *told[Status.UNCHANGED]),
         )
 
     def _outcomes(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
@@ -220,7 +223,7 @@ def _finished(
 ) -> tuple[Job, list[NewMark]] | Outcome:
     assert future is not None
     try:
-        return job, future.result()
+        return job, result_for(job.image.path, future)
     except InputError as error:
         return job.outcome(Status.FAILED, error.cause)
 

@@ -60,8 +60,8 @@ class Target:
     def _by_booking(self, db: Connection, booking: str) -> set[int]:
         query = (
             select(marks.c.image_id)
-            .join(details)
-            .join(fields)
+            .join(details, details.c.mark_id == marks.c.id)
+            .join(fields, fields.c.id == details.c.field_id)
             .join(texts, texts.c.id == details.c.value_id)
             .where(fields.c.name.in_(BOOKING_FIELDS), texts.c.value == storable(booking))
         )

@@ -71,8 +71,6 @@ class Export:
             yield page
 
     def _write_files(self, subject_ids: Iterable[int], fields: list[str]) -> None:
-        # A detail may bear the name of a column of ours.
-        extra = [f"detail_{name}" if name in _MARKS else name for name in fields]
         written: set[int] = set()
 
         def exported() -> Iterator[_Cells]:
@@ -90,8 +88,8 @@ class Export:
                     facts += [image.sha256, image.enrolled.isoformat(), image.path]
                     yield [*_placed(image, mark), *facts, *map(mark.metadata.get, fields)]
 
-        write_table(self.folder / "manifest.csv", [*_MANIFEST, *extra], exported())
-        write_table(self.folder / "marks.csv", [*_MARKS, *extra], listed())
+        write_table(self.folder / "manifest.csv", _header(_MANIFEST, fields), exported())
+        write_table(self.folder / "marks.csv", _header(_MARKS, fields), listed())
 
     def _write_original(self, image: ImageRecord) -> bool:
         try:
@@ -137,6 +135,10 @@ class Export:
         path = next(p for name in names if not (p := self.folder / (name + suffix)).exists())
         with open(path, "xb", opener=private) as file:
             file.write(data)
+
+
+def _header(ours: Sequence[str], fields: Sequence[str]) -> list[str]:
+    return [*ours, *(f"detail_{name}" if name in ours else name for name in fields)]
 
 
 def _path(image: ImageRecord) -> str:

@@ -107,6 +107,8 @@ def _ordered(order: str, left: Value, right: Value) -> bool | None:
 
 
 def _parts(text: str, separators: str) -> list[str]:
+    if len(text) > 2 and text[0] == text[-1] == '"':
+        return [text[1:-1]]
     if readings(text):  # The comma of 1,80 or of Feb 3, 2024.
         digits = re.fullmatch(r"\d+,\d+", text.strip()) and separators == ","
         return [text, *text.split(",")] if digits else [text]

@@ -74,10 +74,10 @@ class Index:
             words, owners = self._map(space.id)
         return Codes(words, owners[: space.slots])
 
-    def catch_up(self, space_id: int, *, afresh: bool = False) -> None:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+    def catch_up(self, space_id: int, *, afresh: bool = False) -> bool:
+        """True if the files were of no use, and were written anew."""
         # The transaction starts inside the lock, so it is never older than the files.
-        with FileLock(self.folder / "lock", mode=0o600), self._database.read() as db:
+        with self._lock(), self._database.read() as db:
             space = spaces.by_id(db, space_id)
             done = self._progress(space_id)
             token = db.scalar(
@@ -91,6 +91,7 @@ class Index:
                     path.unlink(missing_ok=True)  # Shortening it would crash those that map it.
             if space and done.changes < space.changes:
                 self._apply(db, space, done.changes)
+            return bool(space and space.changes and not done.changes)
 
     def settle(self) -> None:
         """Brings every space's files up to date, and deletes those of spaces that are gone."""
@@ -102,31 +103,30 @@ class Index:
             if not space or self._progress(space_id).token != space.token:
                 self.catch_up(space_id)
 
-    def lost(self, space: Space) -> bool:
-        """Whether the files are missing or cut short, as opposed to merely behind."""
-        return bool(space.changes) and not self._progress(space.id).changes
-
     def wrong_slots(self, space_id: int) -> int:
-        """How many slots differ from the database. Outdated files are first caught up."""
-        self.catch_up(space_id)
-        with FileLock(self.folder / "lock", mode=0o600), self._database.read() as db:
+        """How many slots differ from the database, as of the files' last change."""
+        with self._lock(), self._database.read() as db:
             done = self._progress(space_id)
             if not done.slots:
                 return 0
             words, owners = self._map(space_id)
-            expected_owners = np.zeros(done.slots, np.int64)
-            wrong = np.zeros(done.slots, np.bool_)
+            room = _sizes(done.slots)[0] // CODE_BYTES
+            # A slot that no change has filled holds zeros.
+            wrong = words[: hamming.blocks_for(room)].any(axis=1).ravel() | (owners[:room] != 0)
             for run in _runs(db, space_id, 0):
-                if count := max(0, min(run.end, done.slots) - run.slot):
+                if count := max(0, min(run.end, room) - run.slot):
                     slots = np.arange(run.slot, run.slot + count)
                     held = np.frombuffer(hamming.read(words, slots), np.uint8)
                     differs = held != np.frombuffer(run.codes, np.uint8)[: len(held)]
                     wrong[slots] = differs.reshape(count, -1).any(axis=1)
-                    expected_owners[slots] = run.owners[:count]
-            wrong |= expected_owners != owners[: done.slots]
+                    wrong[slots] |= owners[slots] != run.owners[:count]
             for run in _runs(db, space_id, done.changes):  # Written since, and not yet applied.
                 wrong[run.slot : run.end] = False
-            return int(wrong.sum())
+            return int(np.count_nonzero(wrong))
+
+    def _lock(self) -> FileLock:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        return FileLock(self.folder / "lock", mode=0o600, poll_interval=0.005)
 
     def _paths(self, space_id: int) -> tuple[Path, Path]:
         return self.folder / f"{space_id}.codes", self.folder / f"{space_id}.owners"
@@ -140,7 +140,7 @@ class Index:
         except FileNotFoundError, struct.error:
             return _Progress()
         whole = all(size >= least for size, least in zip(sizes, _sizes(done.slots), strict=True))
-        return done if whole else _Progress()
+        return done if whole and min(done) >= 0 else _Progress()
 
     def _map(self, space_id: int) -> Codes:
         paths = self._paths(space_id)

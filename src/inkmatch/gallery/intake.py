@@ -1,5 +1,6 @@
 """Writes new images and marks, many to a statement."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ def add_marks(db: Connection, engine: Engine, new: Sequence[tuple[int, NewMark]]
     by_kind: dict[Kind, dict[int, Encoding]] = defaultdict(dict)
     for id, thumbnail_id, (image_id, mark) in zip(ids, thumbnail_ids, new, strict=True):
         place = {"id": id, "image_id": image_id, "page": mark.page, "time": mark.time}
-        rows.append(place | detection_columns(mark.detection) | {"thumbnail_id": thumbnail_id})
+        rows.append(place | mark_columns(mark, thumbnail_id))
         by_kind[mark.detection.kind][id] = mark.encoding
     insert_all(db, schema.marks, rows)
     add_details(db, {id: mark.metadata for id, (_, mark) in zip(ids, new, strict=True)})
@@ -76,6 +77,11 @@ def add_marks(db: Connection, engine: Engine, new: Sequence[tuple[int, NewMark]]
         spaces.add(db, kind, version, encoded)
         counters.add(db, kind, len(encoded))
     return ids
+
+
+def mark_columns(mark: NewMark, thumbnail_id: int) -> dict[str, Any]:
+    thumbnail = {"thumbnail_id": thumbnail_id, "thumbnail_checksum": zlib.crc32(mark.thumbnail)}
+    return detection_columns(mark.detection) | thumbnail
 
 
 def detection_columns(detection: Detection) -> dict[str, Any]:

@@ -3,12 +3,24 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
+from inkmatch.errors import InkmatchError, InputError
+
 # Enough for the workers to stay busy while the caller commits a batch.
 _AHEAD_PER_WORKER = 8
+
+
+def result_for[R](name: str, future: Future[R]) -> R:
+    """A library's crash on one odd file is that file's failure, and stops no other."""
+    try:
+        return future.result()
+    except InkmatchError, BrokenExecutor, CancelledError:
+        raise
+    except Exception as error:
+        raise InputError(name, f"an unexpected {type(error).__name__}: {error}") from error
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,7 +92,7 @@ class Ranking:
     def result(self) -> SearchResult:
         options = self.options
         space = spaces.whole(self.db, self.matcher.kind, self.version)
-        searched, unknown = 0, []
+        searched, unknown = 0, list[str]()
         if space:
             codes = self.store.index.codes(space)
             mask, searched = None, space.marks

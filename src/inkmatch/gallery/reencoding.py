@@ -13,7 +13,7 @@ from inkmatch.gallery import audit, catalogue, counters, schema, spaces
 from inkmatch.gallery.analysis import NewMark, describe_again
 from inkmatch.gallery.database import FILE
 from inkmatch.gallery.errors import GalleryError
-from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.pipeline import Workers, result_for
 from inkmatch.gallery.records import ImageRecord, MarkRecord, Tally
 from inkmatch.gallery.schema import encodings, marks
 from inkmatch.gallery.store import UNSETTLED, UNVACUUMED, Store
@@ -42,7 +42,7 @@ def reencode(
                 encoded: dict[int, tuple[MarkRecord, NewMark]] = {}
                 for (image, records), future in batch:
                     try:
-                        described = future.result() if future else {}
+                        described = result_for(image.path, future) if future else {}
                     except InputError as error:
                         problems.append(f"{image.path}: {error.cause}")
                     else:

@@ -14,7 +14,7 @@ from inkmatch.gallery.enrolment import Enrolment, Task
 from inkmatch.gallery.errors import GalleryError
 from inkmatch.gallery.intake import NewImage
 from inkmatch.gallery.records import EnrollReport, ImageRecord, Outcome, Status
-from inkmatch.gallery.store import LEDGER, LEDGER_ENTRY, Store, in_use, require_room
+from inkmatch.gallery.store import Store, in_use, read_ledger, require_room
 from inkmatch.media.content import Content
 from inkmatch.search.engine import Engine
 
@@ -23,14 +23,10 @@ def restore_afresh(
     backup: Store, target: Database, originals: str | None, who: audit.Who, include_erased: bool
 ) -> EnrollReport:
     """Into a new place, or into the folder of a gallery whose database is lost."""
-    erased: list[tuple[int, bytes]] = []
     folder = target.folder
-    if not (folder and (folder / "originals").is_dir() and (folder / "index").is_dir()):
+    if not (folder and (folder / "originals" / "incoming").is_dir()):
         require_room(target)
-    if folder and (folder / LEDGER).is_file():
-        entries = (folder / LEDGER).read_bytes()
-        whole = len(entries) - len(entries) % LEDGER_ENTRY.size
-        erased = list(LEDGER_ENTRY.iter_unpack(entries[:whole]))
+    erased = read_ledger(folder) if folder else []
     store, tally = copying.copy(backup, target, originals, who, renumber=True)
     skipped = () if include_erased else copying.erase_again(store, who, erased)
     with store.write() as db:

@@ -95,6 +95,7 @@ class SearchResult(Sequence[Candidate]):
     candidates: tuple[Candidate, ...]
     stands_out: bool
     unknown_fields: tuple[str, ...] = ()
+    saved_as: int | None = None
 
     @property
     def query(self) -> str:

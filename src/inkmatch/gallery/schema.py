@@ -105,6 +105,7 @@ marks = Table(
     required("landmarks", JSON),
     Column("sketch_type", Text),
     required("thumbnail_id"),
+    required("thumbnail_checksum"),
 )
 
 fields = Table("fields", metadata, primary("id"), required("name", Text, unique=True))

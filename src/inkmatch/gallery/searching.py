@@ -1,7 +1,7 @@
 """A whole search: probes, ranking and its audit entry, for one query or a stream of them."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,7 +17,7 @@ from inkmatch.gallery import audit, catalogue, probing
 from inkmatch.gallery.database import portions
 from inkmatch.gallery.filters import Filter
 from inkmatch.gallery.inputs import Query, Source, Upload, choice, overlay
-from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.pipeline import Workers, result_for
 from inkmatch.gallery.probing import Probed
 from inkmatch.gallery.ranking import Options, Ranking
 from inkmatch.gallery.results import Failure, SearchResult
@@ -127,20 +127,24 @@ class Search:
         version = self.engine.version(self.matcher.kind)
         return Ranking(self.store, db, self.matcher, version, probed, self.options, query.exclude)
 
-    def many(self, entries: Iterable[Entry], workers: Workers) -> Generator[SearchResult | Failure]:
-        jobs = (
-            (entry, None if isinstance(entry, Failure) else partial(self.one, entry[0]))
-            for entry in entries
-        )
-        with closing(workers.ordered(jobs)) as started:
-            for entry, future in started:
-                if isinstance(entry, Failure):
-                    yield entry
-                elif future:
-                    try:
-                        yield future.result()
-                    except InputError as error:
-                        yield Failure(error.source, error.cause + entry[1])
+
+def many(
+    one: Callable[[Query], SearchResult], entries: Iterable[Entry], workers: Workers
+) -> Generator[SearchResult | Failure]:
+    jobs = (
+        (entry, None if isinstance(entry, Failure) else partial(one, entry[0])) for entry in entries
+    )
+    with closing(workers.ordered(jobs)) as started:
+        for entry, future in started:
+            if isinstance(entry, Failure):
+                yield entry
+            elif future:
+                query, place = entry
+                name = "".join(map(probing.name_of, query.views[:1]))
+                try:
+                    yield result_for(name, future)
+                except InputError as error:
+                    yield Failure(error.source, error.cause + place)
 
 
 def single(query: Source | Picture | Query, hint: Hint) -> Query:

@@ -136,15 +136,30 @@ class Store:
         """Brings the ledger up to date."""
         if not (self.database.folder and (afresh or counters.last(db, "erasure"))):
             return
-        table = schema.erased
         with open(self.database.folder / LEDGER, "r+b", opener=private) as ledger:
             held = 0 if afresh else ledger.seek(0, os.SEEK_END) // LEDGER_ENTRY.size
             ledger.seek(held * LEDGER_ENTRY.size)
-            newer = select(table).where(table.c.number > held).order_by(table.c.number)
-            ledger.writelines(LEDGER_ENTRY.pack(row.image_id, row.key) for row in db.execute(newer))
+            ledger.writelines(LEDGER_ENTRY.pack(*entry) for entry in erasures(db, held))
             ledger.truncate()
             ledger.flush()
             os.fsync(ledger.fileno())
+
+    def ledger_agrees(self, db: Connection) -> bool:
+        self.copy_erasures(db)
+        return not self.database.folder or read_ledger(self.database.folder) == erasures(db)
+
+
+def erasures(db: Connection, after: int = 0) -> list[tuple[int, bytes]]:
+    """The number and keyed digest of each erased image, in order."""
+    table = schema.erased
+    newer = select(table).where(table.c.number > after).order_by(table.c.number)
+    return [(row.image_id, row.key) for row in db.execute(newer)]
+
+
+def read_ledger(folder: Path) -> list[tuple[int, bytes]]:
+    entries = (folder / LEDGER).read_bytes() if (folder / LEDGER).is_file() else b""
+    whole = len(entries) - len(entries) % LEDGER_ENTRY.size
+    return list(LEDGER_ENTRY.iter_unpack(entries[:whole]))
 
 
 def loosen(db: Connection, names: Iterable[str]) -> None:

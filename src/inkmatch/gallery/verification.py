@@ -1,11 +1,12 @@
 """Checks a gallery's database, originals, derived data and audit log, and rebuilds what it can."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, LargeBinary, cast, func, select, update
 
 from inkmatch.errors import InputError
 from inkmatch.gallery import audit, catalogue, counters, schema, spaces
@@ -49,10 +50,12 @@ class Inspection:
             self.problems.append("an erasure is unfinished: another process is still reading")
         self._check_totals()
         for page in catalogue.image_pages(self.store):
+            self._check_names(page)
             self._check_originals(page)
             self._check_derived(page)
         self._check_queries()
         with self.store.database.translating():
+            self._check_ledger()
             self._check_index()
             self._check_strays()
         if self.repaired:
@@ -82,6 +85,27 @@ class Inspection:
     def _mend_totals(self) -> None:
         with self.store.write() as db:
             _recount(db, write=True)
+
+    def _check_names(self, page: Sequence[ImageRecord]) -> None:
+        keys = select(images.c.id, schema.subjects.c.key, images.c.path_key).join(schema.subjects)
+        with self.store.read() as db:
+            page = catalogue.images_by_id(db, (image.id for image in page))
+            rows = db.execute(keys.where(images.c.id.in_([image.id for image in page])))
+            held = {id: (subject, path) for id, subject, path in rows}
+        for image in page:
+            expected = self.store.key("subject", image.subject), self.store.key("path", image.path)
+            if held[image.id] != expected:
+                self.problems.append(f"the record of {_named(image)} is damaged; restore a backup")
+
+    def _check_ledger(self) -> None:
+        with self.store.write() as db:
+            sound = self.store.ledger_agrees(db)
+        if not sound:
+            self._report("the list of erased pictures is damaged", _REBUILD, self._mend_ledger)
+
+    def _mend_ledger(self) -> None:
+        with self.store.write() as db:
+            self.store.copy_erasures(db, afresh=True)
 
     def _check_originals(self, page: Sequence[ImageRecord]) -> None:
         originals = self.store.originals
@@ -114,14 +138,14 @@ class Inspection:
             every_space = spaces.every(db)
             for some in portions(ids):
                 thumbnails = (
-                    select(marks.c.id, blobs.c.value)
+                    select(marks.c.id, marks.c.thumbnail_checksum, cast(blobs.c.value, LargeBinary))
                     .outerjoin(blobs, blobs.c.id == marks.c.thumbnail_id)
                     .where(marks.c.id.in_(some))
                 )
                 stored = {space.id: spaces.read(db, space.id, some) for space in every_space}
-                for id, thumbnail in db.execute(thumbnails):
+                for id, checksum, thumbnail in db.execute(thumbnails):
                     held = [encoded[id] for encoded in stored.values() if id in encoded]
-                    if not (held and all(held) and _is_jpeg(thumbnail)):
+                    if not (held and all(held) and zlib.crc32(thumbnail or b"") == checksum):
                         unsound.add(id)
         for image in page:
             for mark in image.marks:
@@ -155,10 +179,8 @@ class Inspection:
         with self.store.read() as db:
             every_space = spaces.every(db)
         for space in every_space:
-            if index.lost(space):
-                self.notes.append(
-                    f"the {space.kind} index was missing or cut short, and was rebuilt"
-                )
+            if index.catch_up(space.id):
+                self.notes.append(f"the {space.kind} index was missing or damaged, and was rebuilt")
             if wrong := index.wrong_slots(space.id):
                 self._report(
                     f"the {space.kind} index is damaged in {wrong:,} of its slots",
@@ -217,10 +239,6 @@ def _recount(db: Connection, *, write: bool) -> bool:
         if write:
             db.execute(update(schema.spaces).filter_by(id=space.id).values(marks=held))
     return wrong
-
-
-def _is_jpeg(data: object) -> bool:
-    return isinstance(data, bytes) and data.startswith(b"\xff\xd8") and data.endswith(b"\xff\xd9")
 
 
 def _named(image: ImageRecord) -> str:

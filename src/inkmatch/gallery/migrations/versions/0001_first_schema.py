@@ -226,6 +226,7 @@ def upgrade() -> None:
         sa.Column("landmarks", sa.JSON(), nullable=False),
         sa.Column("sketch_type", sa.Text(), nullable=True),
         sa.Column("thumbnail_id", Id, nullable=False),
+        sa.Column("thumbnail_checksum", Id, nullable=False),
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_marks_image_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_marks")),
     )
