@@ -6,10 +6,10 @@ Both start from the same point and take the same steps, so they must reach the s
 """
 
 import argparse
-import time
+from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from timing import MACHINE, in_turns
 
 from inkmatch.transform import DeepTransformer
 
@@ -68,20 +68,19 @@ def main():
 
     runs = {
         "NumPy transcription": direct,
-        "inkmatch, float64": lambda: ours(np.float64),
-        "inkmatch, float32": lambda: ours(np.float32),
+        "inkmatch, float64": partial(ours, np.float64),
+        "inkmatch, float32": partial(ours, np.float32),
     }
-    seconds, costs = dict.fromkeys(runs, np.inf), {}
-    with threadpool_limits(1):
-        for _ in range(options.rounds):
-            for name, run in runs.items():
-                start = time.process_time()
-                costs[name] = run()
-                seconds[name] = min(seconds[name], time.process_time() - start)
-    print("| fit | CPU seconds | speed | final cost |\n|---|---|---|---|")
-    for name in runs:
-        ratio = seconds["NumPy transcription"] / seconds[name]
-        print(f"| {name} | {seconds[name]:.2f} | {ratio:.2f}x | {costs[name]:.5f} |")
+    costs = {}
+    timings = in_turns(
+        {name: lambda name=name: costs.update({name: runs[name]()}) for name in runs},
+        options.rounds,
+    )
+    peer = timings["NumPy transcription"]
+    print(f"{MACHINE}\n| fit | seconds | speed | by CPU time | final cost |\n|---|---|---|---|---|")
+    for name, own in timings.items():
+        ratios = f"{peer.wall / own.wall:.2f}x | {peer.cpu / own.cpu:.2f}x"
+        print(f"| {name} | {own.wall:.2f} | {ratios} | {costs[name]:.5f} |")
 
 
 if __name__ == "__main__":

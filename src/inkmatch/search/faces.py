@@ -9,14 +9,15 @@ from inkmatch.marks import Among, Comparison, Detection, Hint, Kind, Probe
 from inkmatch.media.picture import Picture
 from inkmatch.search.calibration import Calibration
 from inkmatch.vision.face_encoder import FaceEncoder
-from inkmatch.vision.face_model import Domain
+from inkmatch.vision.face_head import similarity
+from inkmatch.vision.face_model import Domain, head_for, route
 
 _CANDIDATES = 50
 _LEAST_SHORTLIST, _MOST_SHORTLIST, _SHORTLIST_SHARE = 2_000, 50_000, 0.02
 
 
 class FaceMatcher:
-    """The sketch's type selects the semi-coupled head for photos; sketches share a symmetric one."""
+    """A sketch's type selects the semi-coupled head for photos; one symmetric head links."""
 
     top = _CANDIDATES
 
@@ -45,24 +46,23 @@ class FaceMatcher:
         if not features:
             return []
         head = self._head(probe.detection)
-        _, (query,) = self._encoder.unpack([probe.features], head)
+        _, query = self._encoder.unpack([probe.features], head)
         domains, embeddings = self._encoder.unpack(features, head)
-        # Row by row: a matrix product rounds a row differently by its place in the batch.
-        alike = np.einsum("ij,j->i", embeddings, query)
+        (alike,) = similarity(query, embeddings)
         scores = np.empty(len(features))
         for domain in Domain:
             if (chosen := domains == domain).any():
-                calibration = self._calibrations[f"{_domain(probe.detection)}-{domain}"]
+                calibration = self._calibrations[route(_domain(probe.detection), domain)]
                 scores[chosen] = calibration(alike[chosen])
         return [Comparison(score) for score in scores.tolist()]
 
     def _head(self, sketch: Detection) -> str:
-        return _domain(sketch).value if self.kind is Kind.FACE else "link"
+        return head_for(_domain(sketch), Domain.PHOTO if self.kind is Kind.FACE else Domain.DRAWN)
 
     @cached_property
     def _calibrations(self) -> dict[str, Calibration]:
         stored = self._encoder.model.calibrations
-        return {route: Calibration.from_arrays(arrays) for route, arrays in stored.items()}
+        return {name: Calibration.from_arrays(arrays) for name, arrays in stored.items()}
 
 
 def _domain(sketch: Detection) -> Domain:

@@ -145,4 +145,4 @@ def _strangers(
         raise ValueError("all pairs show one subject, so there are no strangers to learn from")
     ends = sizes.cumsum()[group[probes]]
     steps = random.randint(len(labels) - sizes[group[probes]])
-    return np.argsort(group, kind="stable")[(ends + steps) % len(labels)]
+    return np.asarray(np.argsort(group, kind="stable")[(ends + steps) % len(labels)])

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -58,12 +58,16 @@ class PairWhitening(PairedTransformer):
         both = np.vstack([first - self.x_mean_, second - self.y_mean_])
         if self.shrinkage is None:
             variances, axes = _principal_axes(both, self.n_components)
-            self.components_ = axes / np.sqrt(variances)[:, None]
+            self.components_: Matrix = axes / np.sqrt(variances)[:, None]
         else:
             shrinkage = check_number(self.shrinkage, "shrinkage")
-            _, axes = _principal_axes(both, self.n_principal)
-            first, second = np.split(both @ axes.T, 2)
-            self.components_ = _discriminants(first, second, shrinkage)[: self.n_components] @ axes
+            axes = None
+            if self.n_principal is not None or both.shape[1] > len(both):
+                _, axes = _principal_axes(both, self.n_principal)
+                both = both @ axes.T
+            kept = _discriminants(both[: len(first)], both[len(first) :], shrinkage)
+            kept = kept[: self.n_components].copy()
+            self.components_ = kept if axes is None else kept @ axes
         self._n_features_out = len(self.components_)
         return self
 
@@ -87,9 +91,7 @@ def _principal_axes(centred: Matrix, most: int | None) -> tuple[Matrix, Matrix]:
     """Variances and unit axes, largest first, from the smaller of the two Gram matrices."""
     wide = centred.shape[1] > len(centred)
     squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    real = squares > squares[-1] * 10 * np.finfo(centred.dtype).eps
-    if not real.any():
-        raise ValueError("all rows of each view are equal, so there is nothing to whiten")
+    real = _above_rounding(squares)
     squares, vectors = squares[real][::-1][:most], vectors.T[real][::-1][:most].copy()
     axes = vectors @ centred / np.sqrt(squares)[:, None] if wide else vectors
     return squares / len(centred), axes
@@ -102,6 +104,14 @@ def _discriminants(first: Matrix, second: Matrix, shrinkage: float) -> Matrix:
     # Views that agree exactly have no noise to scale by.
     level = max(within.trace(), np.finfo(within.dtype).eps * between.trace()) / len(within)
     variances, axes = np.linalg.eigh(within)
-    whiten = axes / np.sqrt(np.maximum(variances, 0) + shrinkage * level)
-    _, turn = np.linalg.eigh(whiten.T @ between @ whiten)
-    return np.ascontiguousarray((whiten @ turn).T[::-1])
+    whiten = axes / np.sqrt(np.maximum(variances, 0) + shrinkage * (level or 1))
+    strengths, turn = np.linalg.eigh(whiten.T @ between @ whiten)
+    strongest: Matrix = (whiten @ turn).T[_above_rounding(strengths)][::-1]
+    return strongest
+
+
+def _above_rounding(variances: Matrix) -> NDArray[np.bool]:
+    real: NDArray[np.bool] = variances > variances.max() * 10 * np.finfo(variances.dtype).eps
+    if not real.any():
+        raise ValueError("the pairs do not differ from one another, so there is nothing to whiten")
+    return real

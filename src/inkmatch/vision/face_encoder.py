@@ -7,24 +7,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmatch.errors import InputError
 from inkmatch.marks import Detection, Encoding, Hint, Kind, Origin, SketchType
 from inkmatch.media.picture import Picture
 from inkmatch.vision.face_features import Extractor, features
 from inkmatch.vision.face_geometry import (
-    Canvas,
     Floats,
-    Grey,
-    Points,
     aligned,
-    centre_of,
+    as_points,
     face_box,
-    pose,
 )
 from inkmatch.vision.face_head import Grids
 from inkmatch.vision.face_model import HEADS, MODEL_FILE, Domain, FaceModel, texture
-from inkmatch.vision.face_network import NETWORK_FILE
+from inkmatch.vision.face_network import NETWORK_FILE, FaceNetwork
 from inkmatch.vision.files import ModelFiles
+from inkmatch.vision.network import Network
 
 _RECIPE = 1  # part of the version: raise it when alignment, a feature or the stored form changes
 _DOMAINS = list(Domain)
@@ -34,8 +30,6 @@ _STORED = {
     Domain.DRAWN: ("link",),
     Domain.COMPOSITE: ("link",),
 }
-_REACH = 3.0  # eye distances from between the eyes that hold an aligned face at any angle
-_LEAST_EYE_DISTANCE = 2.0
 
 
 class FaceEncoder:
@@ -58,7 +52,7 @@ class FaceEncoder:
 
     def refine(self, picture: Picture, detection: Detection, hint: Hint) -> Detection:
         """`detection` with precise landmarks, and a sketch with its type."""
-        landmarks = self._landmarks(picture, detection, hint)
+        landmarks = self.model.cascade.locate(picture, detection, hint.eyes)
         found = replace(detection, landmarks=tuple((p.real, p.imag) for p in landmarks.tolist()))
         if hint.eyes:
             box = hint.box or face_box(landmarks, picture.frame)
@@ -76,16 +70,12 @@ class FaceEncoder:
         return self.pack(grids, domain, _STORED[domain])
 
     def describe(self, picture: Picture, detection: Detection) -> Grids:
-        """The model's features of one refined face."""
-        face = self.align(picture, detection)
-        return {name: extract(face)[None] for name, extract in self._extractors.items()}
-
-    def align(self, picture: Picture, detection: Detection) -> Grey:
-        landmarks = _points(detection.landmarks)
+        """The model's features of one face."""
+        landmarks = as_points(detection.landmarks)
         if not detection.landmarks:
-            landmarks = self._landmarks(picture, detection, Hint())
-        origin, unit = pose(landmarks)
-        return aligned(Canvas.around(picture, origin, _REACH * abs(unit)), landmarks)
+            landmarks = self.model.cascade.locate(picture, detection, None)
+        face = aligned(picture, landmarks)
+        return {name: extract(face)[None] for name, extract in self._extractors.items()}
 
     def pack(self, grids: Grids, domain: Domain, heads: Sequence[str]) -> Encoding:
         """One code and one embedding from each of `heads`."""
@@ -110,26 +100,11 @@ class FaceEncoder:
 
     @cached_property
     def _extractors(self) -> dict[str, Extractor]:
-        available = features(self._files, tuple(self.model.pixel_range))
+        onnx = FaceNetwork(self._files.path(NETWORK_FILE), tuple(self.model.pixel_range))
+        available = features(Network(self._files), onnx)
         return {name: available[name] for name in self.model.features}
 
     def _type(self, grids: Grids) -> SketchType:
-        composite = texture(grids)[0] @ self.model.sketch_judge > 0
+        judge = self.model.sketch_judge
+        composite = sum(texture(grids[name])[0] @ judge[name] for name in judge) > 0
         return SketchType.COMPOSITE if composite else SketchType.DRAWN
-
-    def _landmarks(self, picture: Picture, detection: Detection, hint: Hint) -> Points:
-        cascade, box = self.model.cascade, detection.box
-        if hint.eyes:
-            first, second = _points(hint.eyes).tolist()
-            if abs(first - second) < _LEAST_EYE_DISTANCE:
-                raise InputError("the eyes", "they are less than two pixels apart")
-            canvas = Canvas.around(picture, (first + second) / 2, _REACH * abs(first - second))
-            return cascade.complete(canvas, first, second)
-        canvas = Canvas.around(picture, centre_of(box), max(box.width, box.height))
-        if detection.landmarks:
-            return cascade.refine(canvas, _points(detection.landmarks), box)
-        return cascade.search(canvas, box)
-
-
-def _points(pairs: Sequence[tuple[float, float]]) -> Points:
-    return np.array([complex(*pair) for pair in pairs], np.complex128)

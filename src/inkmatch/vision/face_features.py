@@ -9,7 +9,6 @@ import numpy as np
 from inkmatch.vision.face_geometry import Floats, Grey
 from inkmatch.vision.face_network import FaceNetwork
 from inkmatch.vision.face_sift import cells, direction_maps
-from inkmatch.vision.files import ModelFiles
 from inkmatch.vision.network import Network
 
 _SIFT_SIZE = (128, 152)
@@ -55,12 +54,12 @@ def _tokens(network: Network, face: Grey) -> Floats:
     return np.asarray(tokens.reshape(rows // 2, 2, columns // 2, 2, depth).mean(axis=(1, 3)))
 
 
-def features(files: ModelFiles, pixel_range: tuple[float, float]) -> dict[str, Extractor]:
+def features(backbone: Network, onnx: FaceNetwork) -> dict[str, Extractor]:
     """Every feature by name. A network is loaded only when its feature is first extracted."""
     return {
         "sift": partial(_sift, _plain, 8),
         "sift-edges": partial(_sift, _edges, 7),
         "sift-lines": partial(_sift, _lines, 6),
-        "tokens": partial(_tokens, Network(files)),
-        "onnx": FaceNetwork(files, pixel_range),
+        "tokens": partial(_tokens, backbone),
+        "onnx": onnx,
     }

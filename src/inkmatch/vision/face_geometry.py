@@ -1,13 +1,16 @@
 """Where a face's five landmarks lie, and sampling a picture in the face's own frame."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmatch.marks import Box
+from inkmatch.marks import Box, Point
 from inkmatch.media.picture import Picture
+from inkmatch.vision.boxes import box_within
+from inkmatch.vision.patches import to_grey
 
 type Floats = NDArray[np.float32]
 type Grey = NDArray[np.uint8]
@@ -16,7 +19,6 @@ type Points = NDArray[np.complex128]
 
 # The mean frontal face, in eye distances from the point between the eyes.
 TEMPLATE: Points = np.array([-0.5, 0.5, 0.56j, -0.42 + 0.98j, 0.42 + 0.98j])
-MIRRORED = [1, 0, 2, 4, 3]
 _CENTRED = TEMPLATE - TEMPLATE.mean()
 _CORNERS = np.array([-1.08 - 0.98j, 1.08 - 0.98j, -1.08 + 1.78j, 1.08 + 1.78j])
 _SIDE = 512
@@ -24,6 +26,16 @@ _SIDE = 512
 # An aligned face: (width, height) in pixels, with the point between the eyes in the middle.
 FACE_SIZE = (168, 196)
 EYE_DISTANCE = 50
+REACH = 3.0  # eye distances from between the eyes that hold an aligned face at any angle
+
+
+def as_points(pairs: Sequence[Point]) -> Points:
+    return np.array([complex(*pair) for pair in pairs], np.complex128)
+
+
+def mirror(landmarks: Points) -> Points:
+    """The same landmarks on `Canvas.mirrored`."""
+    return -landmarks[[1, 0, 2, 4, 3]].conj()
 
 
 def pose(landmarks: Points) -> tuple[complex, complex]:
@@ -44,14 +56,8 @@ def face_box(landmarks: Points, frame: Box) -> Box:
     """From forehead to chin and ear to ear, within `frame`."""
     origin, unit = pose(landmarks)
     corners = origin + unit * _CORNERS
-    return _within(corners.real, corners.imag, frame)
-
-
-def _within(xs: NDArray[np.float64], ys: NDArray[np.float64], frame: Box) -> Box:
-    left = int(np.clip(xs.min(), frame.x1, frame.x2 - 1))
-    top = int(np.clip(ys.min(), frame.y1, frame.y2 - 1))
-    right = int(np.clip(np.ceil(xs.max()), left + 1, frame.x2))
-    return Box(left, top, right, int(np.clip(np.ceil(ys.max()), top + 1, frame.y2)))
+    xs, ys = corners.real, corners.imag
+    return box_within((xs.min(), ys.min(), xs.max(), ys.max()), frame)
 
 
 class Canvas:
@@ -63,10 +69,16 @@ class Canvas:
     @classmethod
     def around(cls, picture: Picture, centre: complex, reach: float) -> Self:
         """What lies within `reach` of `centre`, across and down."""
-        span = np.array([-reach, reach])
-        box = _within(centre.real + span, centre.imag + span, picture.frame)
-        grey = np.asarray(cv2.cvtColor(picture.crop(box, _SIDE), cv2.COLOR_RGB2GRAY), np.uint8)
+        x, y = centre.real, centre.imag
+        box = box_within((x - reach, y - reach, x + reach, y + reach), picture.frame)
+        grey = to_grey(picture.crop(box, _SIDE))
         return cls(grey, complex(box.x1, box.y1), sum(grey.shape) / (box.width + box.height))
+
+    def mirrored(self) -> Canvas:
+        """The mirror image about x = 0."""
+        grey = self._levels[0]
+        corner = -self._corner.conjugate() - (grey.shape[1] - 1) / self._scale
+        return Canvas(np.ascontiguousarray(grey[:, ::-1]), corner, self._scale)
 
     def sample(self, centre: complex, step: complex, size: tuple[int, int]) -> Grey:
         """A (width, height) view about `centre`, in which one pixel rightwards is `step`."""
@@ -88,7 +100,8 @@ class Canvas:
         return np.asarray(view, np.uint8)
 
 
-def aligned(canvas: Canvas, landmarks: Points) -> Grey:
+def aligned(picture: Picture, landmarks: Points) -> Grey:
     """The upright head from crown to chin, `FACE_SIZE` large: what every feature is taken from."""
     origin, unit = pose(landmarks)
+    canvas = Canvas.around(picture, origin, REACH * abs(unit))
     return canvas.sample(origin, unit / EYE_DISTANCE, FACE_SIZE)

@@ -1,4 +1,4 @@
-"""From a face's features to a vector in which two domains can be compared by a dot product."""
+"""From a face's features to a vector in which two domains can be compared."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +12,16 @@ from inkmatch.vision.face_geometry import Floats
 
 # By feature name: (faces, rows, columns, depth).
 type Grids = Mapping[str, Floats]
+
+
+_NEIGHBOURS, _HANDICAP = 8, 0.3
+
+
+def similarity(probes: Floats, enrolled: Floats) -> Floats:
+    """Of embeddings: (probes, enrolled)."""
+    # Not a matrix product, which rounds a row differently by its place in the batch.
+    cosines: Floats = np.einsum("pw,ew->pe", probes[:, :-1], enrolled[:, :-1])
+    return cosines - probes[:, -1:] - enrolled[:, -1]
 
 
 def regions(grids: Floats, window: tuple[int, int]) -> Floats:
@@ -40,12 +50,14 @@ class Subspaces:
     window: NDArray[np.int64]  # (height, width) in cells
     means: Floats  # (sides, regions, 1, values)
     axes: Floats  # (regions, values, axes)
+    weight: Floats  # the length of the whole projection
 
     def project(self, grids: Floats, side: int) -> Floats:
-        """Each region at length one, so that no part of the face can outweigh the others."""
+        """Each region at the same length, so that no part of the face can outweigh the others."""
         cells = grids.reshape(-1, grids.shape[-1]) @ self.channels
         local = regions(cells.reshape(*grids.shape[:3], -1), tuple(self.window))
         units = unit_rows((local - self.means[side]) @ self.axes)
+        units *= self.weight / len(units) ** 0.5
         return np.asarray(units.swapaxes(0, 1).reshape(len(grids), -1), np.float32)
 
 
@@ -65,13 +77,24 @@ class Head:
     nonzeros: NDArray[np.int64]
     share: Floats  # of the similarity that comes from the DeepTransformer
     planes: Floats  # (leading width, bits)
+    cohorts: Floats  # (sides, faces, width - 1): the directions of some training faces
 
     @property
     def width(self) -> int:
-        return int(self.axes.shape[1] + len(self.mappings) * self.mappings.shape[1])
+        return int(self.axes.shape[1] + len(self.mappings) * self.mappings.shape[1] + 1)
 
     def embed(self, grids: Grids, side: int) -> Floats:
-        """(faces, `width`), of length one: the whitened features, then the coupled codes."""
+        """(faces, `width`): a face's direction, then a handicap if it resembles many others.
+
+        Without it, a few average faces would be among the candidates of most searches.
+        """
+        directions = self.directions(grids, side)
+        alike = np.sort(directions @ self.cohorts[1 - side].T, axis=1)
+        handicap = _HANDICAP * alike[:, -_NEIGHBOURS:].mean(axis=1, keepdims=True)
+        return np.hstack([directions, handicap])
+
+    def directions(self, grids: Grids, side: int) -> Floats:
+        """Of length one: the whitened features, then the coupled codes."""
         white = (project(self.subspaces, grids, side) - self.means[side]) @ self.axes
         leading = white[:, : self.mappings.shape[1]]
         codes = sparse_codes(leading, self.transforms[side], int(self.nonzeros))

@@ -1,18 +1,23 @@
 """Precise landmarks from rough ones: a cascade of linear regressions on SIFT around them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inkmatch.marks import Box
+from inkmatch.errors import InputError
+from inkmatch.marks import Box, Detection, Point
+from inkmatch.media.picture import Picture
 from inkmatch.vision.face_geometry import (
+    REACH,
     TEMPLATE,
     Canvas,
     Floats,
     Points,
+    as_points,
     centre_of,
     from_eyes,
+    mirror,
     pose,
 )
 from inkmatch.vision.face_sift import cells, direction_maps, root_normalised
@@ -24,6 +29,7 @@ _PATCH, _CELL = 24, 4
 _EYE_SHARES = (0.13, 0.18, 0.25, 0.34, 0.46)
 _UPRIGHT_PRIOR = 0.1
 _FACE_LIKE = 0.5
+_LEAST_EYE_DISTANCE = 2.0
 
 
 def describe(canvas: Canvas, landmarks: Points, span: float) -> Floats:
@@ -48,22 +54,30 @@ class Cascade:
     steps: Floats
     judge: Floats
 
-    def refine(self, canvas: Canvas, rough: Points, box: Box) -> Points:
-        """Follow the detector's landmarks, or search `box` where they lead to no face."""
-        quality, found = self.follow(canvas, rough, 1)
-        if quality >= _FACE_LIKE:
-            return found
-        better, other = self._best(canvas, _starts(box, _EYE_SHARES[-2:]))
-        return other if better >= _FACE_LIKE else found
+    def locate(self, picture: Picture, face: Detection, eyes: Sequence[Point] | None) -> Points:
+        """Landmarks from `eyes`, else from the face's rough landmarks, else from its box."""
+        if eyes:
+            first, second = as_points(eyes).tolist()
+            if abs(first - second) < _LEAST_EYE_DISTANCE:
+                raise InputError("the eyes", "they are less than two pixels apart")
+            canvas = Canvas.around(picture, (first + second) / 2, REACH * abs(first - second))
+            # Given eyes stay where they are, and may come in either order.
+            starts = [from_eyes(first, second), from_eyes(second, first)]
+            return self._best(canvas, starts, pinned=2)[1]
+        box = face.box
+        canvas = Canvas.around(picture, centre_of(box), max(box.width, box.height))
+        if not face.landmarks:
+            return self._polished(canvas, self._best(canvas, _starts(box, _EYE_SHARES))[1])
+        quality, found = self.follow(canvas, as_points(face.landmarks), 1)
+        if quality < _FACE_LIKE:
+            better, other = self._best(canvas, _starts(box, _EYE_SHARES[-2:]))
+            found = other if better >= _FACE_LIKE else found
+        return self._polished(canvas, found)
 
-    def search(self, canvas: Canvas, box: Box) -> Points:
-        """The most face-like landmarks in `box`, at any right angle, be it tight or a whole page."""
-        return self._best(canvas, _starts(box, _EYE_SHARES))[1]
-
-    def complete(self, canvas: Canvas, first: complex, second: complex) -> Points:
-        """The nose and mouth for given eyes, which stay where they are and may be in any order."""
-        starts = from_eyes(first, second), from_eyes(second, first)
-        return self._best(canvas, starts, pinned=2)[1]
+    def _polished(self, canvas: Canvas, landmarks: Points) -> Points:
+        """The mean of one more pass over the face and one over its mirror image."""
+        again = self.follow(canvas, landmarks, 2)[1]
+        return (again + mirror(self.follow(canvas.mirrored(), mirror(landmarks), 2)[1])) / 2
 
     def _best(
         self, canvas: Canvas, starts: Iterable[Points], pinned: int = 0
@@ -87,6 +101,7 @@ class Cascade:
 
 
 def _starts(box: Box, shares: Iterable[float]) -> list[Points]:
+    """The mean face at each size and right angle: `box` may be tight, or a whole page."""
     centre = centre_of(box)
     side = min(box.width, box.height)
     return [

@@ -14,7 +14,7 @@ from safetensors.numpy import save
 
 from inkmatch.errors import ModelError
 from inkmatch.vision.face_geometry import Floats
-from inkmatch.vision.face_head import Grids, Head, Subspaces
+from inkmatch.vision.face_head import Head, Subspaces
 from inkmatch.vision.face_landmarks import Cascade
 
 MODEL_FILE = "faces.safetensors"
@@ -29,6 +29,14 @@ class Domain(StrEnum):
     COMPOSITE = "composite"
 
 
+def head_for(probe: Domain, enrolled: Domain) -> str:
+    return probe.value if enrolled is Domain.PHOTO else "link"
+
+
+def route(probe: Domain, enrolled: Domain) -> str:
+    return f"{probe}-{enrolled}"
+
+
 # The domains on the two sides of each head.
 HEADS = {
     "drawn": (Domain.DRAWN, Domain.PHOTO),
@@ -37,28 +45,28 @@ HEADS = {
 }
 
 
-def texture(grids: Grids) -> Floats:
-    """What is left of the features without their places, and a constant: a picture's style."""
-    means = [grids[name].mean(axis=(1, 2)) for name in sorted(grids)]
-    return np.hstack([*means, np.ones_like(means[0][:, :1])])
+def texture(grids: Floats) -> Floats:
+    """What is left of a feature without its places, and a constant: a picture's style."""
+    means = grids.mean(axis=(1, 2))
+    return np.hstack([means, np.ones_like(means[:, :1])])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FaceModel:
-    """`sketch_judge` times a sketch's `texture` is above zero for a composite.
+    """`sketch_judge` times each feature's `texture` sums to above zero for a composite.
 
-    `calibrations` holds the arrays of a calibration for each "probe domain-gallery domain".
+    `calibrations` holds the arrays of a calibration for each `route`.
     """
 
     cascade: Cascade
-    sketch_judge: Floats
+    sketch_judge: dict[str, Floats]
     heads: dict[str, Head]
     calibrations: dict[str, dict[str, NDArray[np.float64]]]
     pixel_range: NDArray[np.float64]  # of the operator's network, if that is a feature
 
     @property
     def features(self) -> list[str]:
-        return sorted({name for head in self.heads.values() for name in head.subspaces})
+        return sorted(set(self.sketch_judge).union(*(h.subspaces for h in self.heads.values())))
 
     def to_bytes(self) -> bytes:
         """Weights are kept in half precision."""

@@ -8,7 +8,6 @@ import onnxruntime
 
 from inkmatch.errors import ModelError
 from inkmatch.vision.face_geometry import EYE_DISTANCE, FACE_SIZE, Canvas, Floats, Grey
-from inkmatch.vision.files import ModelFiles
 
 NETWORK_FILE = "faces-network.onnx"
 
@@ -24,8 +23,8 @@ class FaceNetwork:
     Black and white are fed as the two ends of `pixel_range`.
     """
 
-    def __init__(self, files: ModelFiles, pixel_range: tuple[float, float]) -> None:
-        self._files, self._range = files, pixel_range
+    def __init__(self, path: Path, pixel_range: tuple[float, float]) -> None:
+        self._path, self._range = path, pixel_range
 
     def __call__(self, face: Grey) -> Floats:
         source = self._session.get_inputs()[0]
@@ -49,10 +48,6 @@ class FaceNetwork:
         if not np.isfinite(vector).all():
             raise ModelError(f"{self._path}: the output is not finite. Check the pixel range.")
         return vector / max(float(np.linalg.norm(vector)), 1e-12)
-
-    @property
-    def _path(self) -> Path:
-        return self._files.path(NETWORK_FILE)
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:

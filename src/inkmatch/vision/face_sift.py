@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from inkmatch.vision.face_geometry import Floats
 
@@ -36,13 +35,6 @@ def root_normalised(histograms: Floats, floor: float) -> Floats:
     """RootSIFT along the last axis. Contrast below `floor` grey levels is not amplified."""
     total = histograms.sum(axis=-1, keepdims=True) + floor * histograms.shape[-1] / BINS
     return np.sqrt(histograms / total)
-
-
-def dense_sift(maps: Floats, cell: int, stride: int, floor: float = 0.1) -> Floats:
-    """Descriptors of 4 x 4 cells, one every `stride` cells: (rows, columns, 128)."""
-    windows = sliding_window_view(cells(maps, cell), (4, 4), axis=(1, 2))[:, ::stride, ::stride]
-    rows, columns = windows.shape[1:3]
-    return root_normalised(np.moveaxis(windows, 0, 2).reshape(rows, columns, -1), floor)
 
 
 @cache

@@ -1,12 +1,13 @@
 """Synthetic composites: each part of a face is replaced by a look-alike's, as a kit does it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmatch.train.faces.distortion import ACROSS, DOWN, misremembered, to_grey
+from inkmatch.train.faces.distortion import ACROSS, DOWN, misremembered, rounded
 from inkmatch.transform.coding import unit_rows
 from inkmatch.vision.face_features import blurred
 from inkmatch.vision.face_geometry import Floats, Grey
@@ -47,13 +48,21 @@ class Kit:
         self, styles: Sequence[Grey], grids: Sequence[Floats], donors: NDArray[np.bool]
     ) -> None:
         self._styles = styles
-        self._alike = {name: _look_alikes(grids, where, donors) for name, where in _JUDGED.items()}
+        deepest = max(grid.shape[-1] for grid in grids)
+        telling = [grid for grid in grids if grid.shape[-1] == deepest]
+        # One witness recalls the outline of a part, and another only what kind it was.
+        self._witnesses = [
+            {name: _look_alikes(judge(where), donors) for name, where in _JUDGED.items()}
+            for judge in (partial(_outlines, grids), partial(_kinds, telling))
+        ]
 
-    def composite(self, subject: int, style: int, random: np.random.Generator) -> Grey:
+    def composite(self, subject: int, random: np.random.Generator) -> Grey:
         """A likeness of `subject` that holds none of their own pixels."""
+        faces = self._styles[int(random.integers(len(self._styles)))]
+        alike = self._witnesses[random.integers(len(self._witnesses))]
         image = np.zeros_like(_HEAD)
         for name, where in _PARTS.items():
-            donor = self._styles[style][random.choice(self._alike[name][subject])]
+            donor = faces[random.choice(alike[name][subject])]
             part = _evened(donor, random, symmetric=name != "hair")
             if name not in ("hair", "jaw"):
                 rim = where * (1 - where)
@@ -62,18 +71,29 @@ class Kit:
         image = np.asarray(cv2.bilateralFilter(image, 5, random.uniform(10, 50), 2), np.float32)
         if random.random() < 0.7:
             image += (1 - _HEAD) * (255 - image)
-        return misremembered(to_grey(image), 0.04, random)
+        return misremembered(rounded(image), random.uniform(0.02, 0.055), random)
 
 
-def _look_alikes(
-    grids: Sequence[Floats], where: Floats, donors: NDArray[np.bool]
-) -> NDArray[np.intp]:
-    """For each subject, the others who are most alike `where` it counts."""
-    alike = np.zeros((len(grids[0]),) * 2, np.float32)
+def _outlines(grids: Sequence[Floats], where: Floats) -> Iterator[Floats]:
     for grid in grids:
-        weights = cv2.resize(where, grid.shape[2:0:-1], interpolation=cv2.INTER_AREA)
-        inside = weights >= weights.max() / 3
-        vectors = unit_rows(grid[:, inside].reshape(len(grid), -1))
+        weights = _on(grid, where)
+        yield grid[:, weights >= weights.max() / 3].reshape(len(grid), -1)
+
+
+def _kinds(grids: Sequence[Floats], where: Floats) -> Iterator[Floats]:
+    for grid in grids:
+        yield np.einsum("fyxd,yx->fd", grid, _on(grid, where))
+
+
+def _on(grid: Floats, where: Floats) -> Floats:
+    size = grid.shape[2], grid.shape[1]
+    return np.asarray(cv2.resize(where, size, interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _look_alikes(descriptions: Iterable[Floats], donors: NDArray[np.bool]) -> NDArray[np.intp]:
+    """For each subject, the other donors whose descriptions are most like theirs."""
+    alike = np.zeros((len(donors),) * 2, np.float32)
+    for vectors in map(unit_rows, descriptions):
         alike += vectors @ vectors.T
     np.fill_diagonal(alike, -np.inf)
     # Average faces resemble everybody, and would be everybody's donors.
@@ -84,14 +104,14 @@ def _look_alikes(
 
 def _evened(face: Grey, random: np.random.Generator, *, symmetric: bool) -> Floats:
     """A kit's parts have one skin tone and even light, and the same left and right."""
-    image = face.astype(np.float32)[:, :: random.choice([1, -1])]
+    image: Floats = face.astype(np.float32)[:, :: random.choice([1, -1])]
     if symmetric:
-        left = np.clip(0.5 - ACROSS * 5, 0, 1)
+        left: Floats = np.clip(0.5 - ACROSS * 5, 0, 1)
         image = left * image + (1 - left) * image[:, ::-1]
     else:
         light = blurred(image, 8) + 10
-        image = image * (light + light[:, ::-1]) / (2 * light)
-    skin = np.median(image[_CHEEKS])
-    black = min(skin, np.quantile(image[_EYES], 0.02))
+        image *= (light + light[:, ::-1]) / (2 * light)
+    skin = float(np.median(image[_CHEEKS]))
+    black = min(skin, float(np.quantile(image[_EYES], 0.02)))
     levels = [0, 0.9 * black + 0.1, skin + 1, 256], [0, 30, max(skin, 195), 255]
     return np.interp(image, *levels).astype(np.float32)

@@ -33,13 +33,13 @@ def misremembered(face: Grey, error: float, random: np.random.Generator) -> Grey
 
 def relit(face: Grey, random: np.random.Generator) -> Grey:
     """Another exposure, uneven light and focus: the paper's gallery augmentation."""
-    image = (face.astype(np.float32) / 255) ** float(np.exp(random.normal(0, 0.3)))
+    image = (face / 255) ** float(np.exp(random.normal(0, 0.3)))
     image *= np.exp(0.15 * _smooth((3, 3), random))
-    return to_grey(255 * blurred(image, random.uniform(0.3, 1.1)))
+    return rounded(255 * blurred(image.astype(np.float32), random.uniform(0.3, 1.1)))
 
 
-def to_grey(image: Floats) -> Grey:
-    return np.clip(image + 0.5, 0, 255).astype(np.uint8)
+def rounded(image: Floats) -> Grey:
+    return np.asarray(np.clip(image + 0.5, 0, 255), np.uint8)
 
 
 def _smooth(knots: tuple[int, int], random: np.random.Generator) -> Floats:

@@ -1,0 +1,85 @@
+"""Searching with sketches of faces that the project draws itself."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from inkmatch.demo import faces
+from inkmatch.marks import CODE_BYTES, Among, Hint, Kind, QueryKind, SketchType
+from inkmatch.media.picture import Picture
+
+SEEDS = range(8)
+
+
+@pytest.fixture(scope="module")
+def sketches():
+    return [Picture.of(faces.sketch(seed)) for seed in SEEDS]
+
+
+@pytest.fixture(scope="module")
+def photos(engine):
+    pictures = [Picture.of(faces.photo(seed)[0]) for seed in SEEDS]
+    return [engine.encode(each, engine.locate(each, Kind.FACE)[0]) for each in pictures]
+
+
+def scores(matcher, probe, encodings):
+    return [each.score for each in matcher.compare(probe, [e.features for e in encodings])]
+
+
+def distance(probe, encoding):
+    codes = np.frombuffer(encoding.codes, np.uint8).reshape(-1, CODE_BYTES)
+    return np.bitwise_count(codes ^ np.frombuffer(probe.codes, np.uint8)).sum(axis=1).min()
+
+
+@pytest.mark.parametrize("sketch_type", SketchType)
+def test_a_sketch_finds_its_photo_by_score_and_by_code(engine, sketches, photos, sketch_type):
+    matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.PHOTOS)
+    probes = [matcher.probes(each, Hint(sketch_type=sketch_type))[0] for each in sketches]
+    by_score = [np.argmax(scores(matcher, probe, photos)) for probe in probes]
+    by_code = [np.argmin([distance(probe, each) for each in photos]) for probe in probes]
+    assert np.equal(by_score, SEEDS).sum() >= 6
+    assert np.equal(by_code, SEEDS).sum() >= 5
+
+
+@pytest.mark.parametrize("sketch_type", SketchType)
+def test_sketches_of_both_types_link_in_one_gallery(engine, sketches, sketch_type):
+    matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.SKETCHES)
+    assert (matcher.kind, matcher.top) == (Kind.FACE_SKETCH, 50)
+    same, other = (
+        [
+            engine.encode(each, engine.locate(each, Kind.FACE_SKETCH, hint)[0])
+            for each in sketches[:4]
+        ]
+        for hint in (
+            Hint(sketch_type=sketch_type),
+            *(Hint(sketch_type=t) for t in SketchType if t != sketch_type),
+        )
+    )
+    copy = Picture.of(np.ascontiguousarray(sketches[2].pixels[::2, ::2]))
+    probe = matcher.probes(copy, Hint(sketch_type=sketch_type))[0]
+    apart = [scores(matcher, probe, enrolled) for enrolled in (same, other)]
+    assert np.argmax(apart, axis=1).tolist() == [2, 2]
+    assert scores(matcher, probe, same + other) == apart[0] + apart[1]
+
+
+def test_a_score_does_not_depend_on_the_rest_of_the_shortlist(engine, sketches, photos):
+    matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.PHOTOS)
+    probe = matcher.probes(sketches[0], Hint())[0]
+    together = scores(matcher, probe, photos)
+    assert together == [scores(matcher, probe, [each])[0] for each in photos]
+    assert len(set(together)) == len(photos)
+    assert min(together) > 0
+    assert matcher.compare(probe, []) == []
+
+
+def test_the_shortlist_grows_with_the_gallery_within_bounds(engine):
+    matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.PHOTOS)
+    sizes = [matcher.shortlist_size(marks) for marks in (0, 70, 10**4, 10**6, 10**9)]
+    assert sizes == [0, 70, 2_000, 20_000, 50_000]
+
+
+def test_searching_does_not_load_scikit_learn():
+    code = "import sys, inkmatch.search.faces; print({'sklearn', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
