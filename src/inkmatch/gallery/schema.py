@@ -255,3 +255,28 @@ reveals = Table(
     primary("search_id", Id, ForeignKey("searches.id")),
     primary("examiner", Text),
 )
+
+# The workstation's users. `key` is the name as it is compared; `password` is an Argon2 hash.
+accounts = Table(
+    "accounts",
+    metadata,
+    primary("name", Text),
+    required("key", Text, unique=True),
+    required("roles", JSON),
+    Column("password", Text),
+    required("disabled", Boolean),
+)
+
+# Browser sessions, API tokens and one-time links, each known only by its secret's digest.
+credentials = Table(
+    "credentials",
+    metadata,
+    primary("id"),
+    required("digest", Text, unique=True),
+    required("home", Text),
+    required("purpose", Text),
+    Column("account", Text, ForeignKey("accounts.name")),
+    required("label", Text),
+    required("created", Text),
+    Column("expires", Text),
+)

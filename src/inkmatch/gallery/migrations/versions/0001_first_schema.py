@@ -11,6 +11,16 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text(), autoincrement=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("password", sa.Text(), nullable=True),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_accounts")),
+        sa.UniqueConstraint("key", name=op.f("uq_accounts_key")),
+    )
+    op.create_table(
         "audit",
         sa.Column("number", Id, autoincrement=False),
         sa.Column("at", sa.Text(), nullable=False),
@@ -138,6 +148,22 @@ def upgrade() -> None:
         sa.Column("token", Id, nullable=False),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name=op.f("fk_changes_space_id")),
         sa.PrimaryKeyConstraint("space_id", "number", name=op.f("pk_changes")),
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("id", Id, autoincrement=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("home", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("created", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account"], ["accounts.name"], name=op.f("fk_credentials_account")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
+        sa.UniqueConstraint("digest", name=op.f("uq_credentials_digest")),
     )
     op.create_table(
         "decisions",
