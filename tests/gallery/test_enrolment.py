@@ -47,6 +47,11 @@ def test_a_folder_is_enrolled_and_a_bad_file_stops_nothing(empty, photo, tmp_pat
     assert image.sha256 == hashlib.sha256(good.read_bytes()).hexdigest()
 
 
+def test_a_failure_that_nobody_listens_for_is_logged(template, caplog):
+    template.enroll("mistyped/")
+    assert "mistyped': no such file" in caplog.text
+
+
 def test_enrolling_again_changes_nothing_and_runs_no_network(gallery, location, engine, manifest):
     before = list(gallery.images()), gallery.audit_head()
     with Counting(1) as executor, Gallery(location, engine=engine, executor=executor) as again:

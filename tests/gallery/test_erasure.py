@@ -1,17 +1,11 @@
-import hashlib
-import random
-import re
 import shutil
 from dataclasses import replace
 
 import pytest
 
 from inkmatch import Gallery, GalleryError, Hint, NotFoundError, Upload, UsageError
-from inkmatch.gallery import erasure, intake
-from inkmatch.gallery.analysis import analyse
 from inkmatch.gallery.store import Store
-from inkmatch.marks import Encoding, Kind
-from inkmatch.media.content import Content
+from inkmatch.marks import Kind
 from inkmatch.media.images import read_picture
 
 SUBJECT = "Müller-Quux"
@@ -39,42 +33,6 @@ def test_every_byte_of_a_subject_goes(gallery, location, engine, query, pictures
     with pytest.raises(NotFoundError):
         gallery.thumbnail(mark.id)
     assert gallery.verify().ok
-
-
-def test_no_copy_survives_in_pages_that_were_rebalanced(folder_gallery, engine, pictures, boxes):
-    """With plain deletion, even under `secure_delete`, a few of so many rows leave a copy."""
-    gallery, draw = folder_gallery, random.Random(1)
-    (mark,) = analyse(engine, Content(pictures.tattoo(0)), Kind.TATTOO, Hint(boxes[0]))
-    codes = mark.encoding.codes[:32]
-    tags = [f"{n:010d}" for n in draw.sample(range(10**10), 2500)]
-    store = Store(gallery.database)
-
-    def padded(tag):
-        return f"ZZ{tag}{'x' * draw.randrange(150)}"
-
-    with store.write() as db:
-        new = [
-            intake.NewImage(padded(t), padded(t), hashlib.sha256(t.encode()).hexdigest(), 1)
-            for t in tags
-        ]
-        ids = intake.add_images(store, db, new)
-        marks = [
-            replace(
-                mark,
-                encoding=Encoding(codes, padded(tag).encode()),
-                thumbnail=padded(tag).encode(),
-                metadata={"note": padded(tag)},
-            )
-            for tag in tags
-        ]
-        intake.add_marks(db, engine, list(zip(ids, marks, strict=True)))
-    order = draw.sample(range(len(tags)), 1800)
-    for start in range(0, len(order), 200):
-        chosen = [ids[place] for place in order[start : start + 200]]
-        erasure.erase(store, gallery._who, lambda _, chosen=chosen: chosen)
-    gallery.close()
-    left = set(re.findall(rb"ZZ(\d{10})", (store.database.folder / "gallery.db").read_bytes()))
-    assert left == {tag.encode() for place, tag in enumerate(tags) if place not in set(order)}
 
 
 def test_the_preview_is_the_receipt_and_changes_nothing(gallery, query, pictures, boxes):

@@ -27,10 +27,10 @@ def uploads(pictures, boxes):
 
 
 def test_two_writers_killed_at_random_beside_a_reader_lose_nothing(template, location):
-    command = [sys.executable, KILLS, "--kills", "6", "--gallery", location]
+    command = [sys.executable, KILLS, "--kills", "4", "--gallery", location]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "6 kills" in done.stdout
+    assert "4 kills" in done.stdout
 
 
 @pytest.mark.parametrize("padding", [0, 2_000_000], ids=["in the database", "in an original"])

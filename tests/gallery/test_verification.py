@@ -89,6 +89,17 @@ def test_an_altered_name_or_list_of_erasures_is_found(folder_gallery, tmp_path):
     assert "(subject '008') is damaged" in found.problems[0]
 
 
+def test_an_older_database_copied_in_by_hand_does_not_undo_an_erasure(folder_gallery, tmp_path):
+    folder_gallery.backup(tmp_path / "backup")
+    folder_gallery.remove("NA")
+    folder_gallery.close()
+    shutil.copytree(tmp_path / "backup", tmp_path / "gallery", dirs_exist_ok=True)
+    with Gallery(tmp_path / "gallery") as gallery:
+        assert "list of erased pictures" in gallery.verify().problems[0]
+        assert gallery.verify(repair=True).ok
+        assert gallery.subjects("NA") == []
+
+
 def test_a_damaged_database_is_named_as_such(folder_gallery, engine):
     folder_gallery.close()
     file = folder_gallery._shared.database.folder / "gallery.db"

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import inkmatch
-from inkmatch.cli import care, detect, enroll, records, search
+from inkmatch.cli import care, demo, detect, enroll, evaluate, records, search, train
 from inkmatch.cli.terminal import say, tell
 from inkmatch.errors import InkmatchError, UsageError
 
@@ -38,19 +38,20 @@ def _before_any(
     pass
 
 
-app.command()(enroll.enroll)
-app.command()(search.search)
-app.command()(detect.detect)
-app.command()(search.cases)
+for command in (
+    enroll.enroll,
+    search.search,
+    detect.detect,
+    search.cases,
+    evaluate.evaluate,
+    demo.demo,
+):
+    app.command()(command)
 app.add_typer(records.app)
 app.add_typer(care.app)
-for _name in ("evaluate", "demo"):
-    if find_spec(f"inkmatch.cli.{_name}"):
-        app.command()(getattr(import_module(f"inkmatch.cli.{_name}"), _name))
 if find_spec("inkmatch.cli.serve"):
     app.add_typer(import_module("inkmatch.cli.serve").app)
-if find_spec("inkmatch.cli.train"):
-    app.add_typer(import_module("inkmatch.cli.train").app, name="train")
+app.add_typer(train.app, name="train")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from inkmatch.cli import options
 from inkmatch.cli.terminal import emit, out, place_in_file, say, table, tell
+from inkmatch.errors import InputError
+from inkmatch.marks import Detection
 
 if TYPE_CHECKING:
     from inkmatch.gallery import Found
+
+
+class _Seen(NamedTuple):
+    page: int
+    time: float | None
+    detections: Sequence[Detection]
+    drawing: bytes
 
 
 def detect(
@@ -25,7 +34,6 @@ def detect(
     json: options.JsonFlag = False,
 ) -> None:
     """Find the tattoos, faces and face sketches in images."""
-    from inkmatch.errors import InputError
     from inkmatch.gallery.analysis import detect_many
     from inkmatch.search.engine import Engine
 
@@ -33,8 +41,13 @@ def detect(
         from inkmatch.cli.pictures import Album, draw_found
 
         album = Album(picture)
+
+    def keep(found: Found) -> _Seen:
+        drawing = album.encode(draw_found(found)) if picture else b""
+        return _Seen(found.picture.page, found.picture.time, found.detections, drawing)
+
     failed = False
-    with closing(detect_many(Engine(), images, min_score)) as results:
+    with closing(detect_many(Engine(), images, min_score, keep)) as results:
         for result in results:
             if isinstance(result, InputError):
                 failed = True
@@ -49,26 +62,26 @@ def detect(
                 _show(name, found)
             if picture:
                 for each in [each for each in found if each.detections] or found[:1]:
-                    album.save(name, draw_found(each))
+                    album.save(name, each.drawing)
     if failed:
         raise typer.Exit(1)
 
 
-def _records(found: Sequence[Found]) -> list[dict[str, object]]:
+def _records(found: Sequence[_Seen]) -> list[dict[str, object]]:
     return [
         {"kind": mark.kind, "box": mark.box, "score": round(float(mark.score), 4)}
         | ({"landmarks": mark.landmarks} if mark.landmarks else {})
-        | ({"page": each.picture.page + 1} if each.picture.page else {})
-        | ({} if each.picture.time is None else {"time": each.picture.time})
+        | ({"page": each.page + 1} if each.page else {})
+        | ({} if each.time is None else {"time": each.time})
         for each in found
         for mark in each.detections
     ]
 
 
-def _show(name: str, found: Sequence[Found]) -> None:
+def _show(name: str, found: Sequence[_Seen]) -> None:
     listing = table("Kind", "Box", "Score", "")
     for each in found:
-        place = "".join(place_in_file(each.picture.page, each.picture.time))
+        place = "".join(place_in_file(each.page, each.time))
         for mark in each.detections:
             listing.add_row(mark.kind, ",".join(map(str, mark.box)), f"{mark.score:.2f}", place)
     tell(name if listing.rows else f"{name}: nothing detected")

@@ -40,7 +40,14 @@ class Album:
         elif target.exists() and not target.is_dir():
             raise UsageError(f"--picture takes a folder, or a .png or .jpg file, not {target}")
 
-    def save(self, source: str, image: Image.Image) -> None:
+    def encode(self, image: Image.Image) -> bytes:
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add_text("comment", _SIGNATURE)
+        format = _FORMATS[self._target.suffix.lower()] if self._named else "PNG"
+        image.save(file := BytesIO(), format, pnginfo=chunks, comment=_SIGNATURE, quality=92)
+        return file.getvalue()
+
+    def save(self, source: str, encoded: bytes) -> None:
         self._count += 1
         path = self._target
         if not self._named:
@@ -48,13 +55,9 @@ class Album:
         elif self._count > 1:
             path = path.with_stem(f"{path.stem}-{self._count}")
         _refuse_to_replace(path)
-        chunks = PngImagePlugin.PngInfo()
-        chunks.add_text("comment", _SIGNATURE)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            image.save(
-                path, _FORMATS[path.suffix.lower()], pnginfo=chunks, comment=_SIGNATURE, quality=92
-            )
+            path.write_bytes(encoded)
         except OSError as error:
             raise InkmatchError(f"{path}: cannot be written: {error.strerror}") from error
         say(f"Saved {path}")

@@ -94,7 +94,7 @@ def search(
                 else:
                     _show(result)
                 if picture:
-                    album.save(result.query, draw_search(gallery, result))
+                    album.save(result.query, album.encode(draw_search(gallery, result)))
     if failed:
         raise typer.Exit(1)
 
@@ -185,9 +185,9 @@ def _show(result: SearchResult) -> None:
         for candidate in result:
             figures = rate_in_figures(candidate.stranger_rate or 0.0)
             notes = list(_about_candidate(candidate))
-            if several:
-                led = result.marks[candidate.query_mark]
-                moment = "" if led.time is None else f" at {led.time:.1f} s"
+            led = result.marks[candidate.query_mark]
+            if several or led.time is not None:
+                moment = "" if led.time is None else f" ({led.time:.1f} s)"
                 notes.insert(0, f"from query mark {candidate.query_mark + 1}{moment}")
             listing.add_row(
                 str(candidate.rank),

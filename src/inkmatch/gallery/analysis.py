@@ -69,13 +69,16 @@ def detect(engine: Engine, content: Content, min_score: float | None) -> Iterato
     return sightings(content, partial(engine.detect, min_score=min_score), Hint())
 
 
-def detect_many(
-    engine: Engine, paths: Iterable[str], min_score: float | None
-) -> Generator[tuple[str, list[Found]] | InputError]:
-    """Each file of some files, folders and manifests with its marks, in order, on all cores."""
+def detect_many[T](
+    engine: Engine, paths: Iterable[str], min_score: float | None, keep: Callable[[Found], T]
+) -> Generator[tuple[str, list[T]] | InputError]:
+    """Each file of some files, folders and manifests with its marks, in order, on all cores.
 
-    def work(item: Item) -> list[Found]:
-        return list(detect(engine, Content(item.path), min_score))
+    `keep` says what to hold of each page or frame, since a long video's would fill the memory.
+    """
+
+    def work(item: Item) -> list[T]:
+        return list(map(keep, detect(engine, Content(item.path), min_score)))
 
     items = Sources(paths, enrolling=False)
     jobs = ((item, partial(work, item) if isinstance(item, Item) else None) for item in items)

@@ -1,6 +1,7 @@
 """`Gallery`: the one door to enrolment, search, erasure and care, for every interface."""
 
 import copy
+import logging
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -156,7 +157,8 @@ class Gallery:
         """Enrols files, folders, manifests and uploads. A bad input is reported, never raised.
 
         `subject`, `metadata`, `box`, `eyes` and `sketch_type` serve the inputs that do not give
-        their own. `progress` hears of each input, in order, once its outcome is on disk.
+        their own. `progress` hears of each input, in order, once its outcome is on disk;
+        without it, failures and warnings are logged.
         """
         folder = self._shared.database.folder
         reader = Reader(
@@ -175,7 +177,7 @@ class Gallery:
         )
         first = list(islice(tasks, 1))  # A wrong call fails here, before a gallery is made.
         self._shared.open(create=True)
-        report = self._enrolment(include_erased).run(chain(first, tasks), progress)
+        report = self._enrolment(include_erased).run(chain(first, tasks), progress or _log)
         flagged, unchecked = watching.check(self._store, self.engine, self._who)
         notes = (*reader.notes, *unchecked)
         return replace(report, passed_over=reader.strays, notes=notes, flagged=tuple(flagged))
@@ -421,6 +423,13 @@ class Gallery:
             event = audit.Event("view", {"image": image_id} | detail, [image_id])
             audit.record(db, self._who, event)
         return self._store.originals.checked(image.sha256, image.path)
+
+
+def _log(outcome: Outcome) -> None:
+    if outcome.message:
+        logging.getLogger("inkmatch").warning(
+            "%s: %r: %s", outcome.status, outcome.source, outcome.message
+        )
 
 
 def _who(actor: str, interface: str, case: str | None) -> audit.Who:

@@ -209,6 +209,7 @@ def _postgresql(text: str) -> tuple[str, Engine]:
         url = make_url(text).set(drivername="postgresql")
         engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
+            connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 15},
             pool_pre_ping=True,
             max_overflow=-1,
             hide_parameters=True,

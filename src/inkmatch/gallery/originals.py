@@ -3,11 +3,13 @@
 import hashlib
 import os
 import secrets
+import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from inkmatch.errors import InputError, UsageError
 from inkmatch.gallery.errors import GalleryError
@@ -113,30 +115,44 @@ class RemoteOriginals(Originals):
             raise UsageError(f"the originals at {url} cannot be reached: {error}") from None
 
     def has(self, name: str) -> bool:
-        return bool(self._store.isfile(self._path(name)))
+        # `exists` would take a store that cannot be reached for one without the file.
+        with self._reaching(), suppress(FileNotFoundError):
+            return bool(self._store.info(self._path(name)))
+        return False
 
     def content(self, name: str) -> Content:
-        return Content(self._store.cat_file(self._path(name)), self._path(name))
+        with self._reaching():
+            return Content(self._store.cat_file(self._path(name)), self._path(name))
 
     def put(self, name: str, content: Content) -> None:
-        self._store.makedirs(f"{self._root}/{name[:2]}", exist_ok=True)
-        with self._store.open(self._path(name), "wb", autocommit=False) as file:
-            try:
-                _copy_checked(content, file, name)
-            except BaseException:
-                file.discard()
-                raise
-        file.commit()
+        with tempfile.SpooledTemporaryFile(64 * _CHUNK) as checked:
+            _copy_checked(content, checked, name)
+            checked.seek(0)
+            with self._reaching():
+                self._store.makedirs(f"{self._root}/{name[:2]}", exist_ok=True)
+                with self._store.open(self._path(name), "wb", autocommit=False) as file:
+                    shutil.copyfileobj(checked, file, _CHUNK)
+                file.commit()
 
     def delete(self, name: str) -> None:
-        with suppress(FileNotFoundError):
+        with self._reaching(), suppress(FileNotFoundError):
             self._store.rm_file(self._path(name))
 
     def __iter__(self) -> Iterator[str]:
-        return (path.rpartition("/")[2] for path in self._store.glob(f"{self._root}/??/*"))
+        with self._reaching():
+            return (path.rpartition("/")[2] for path in self._store.glob(f"{self._root}/??/*"))
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name[:2]}/{name}"
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise
+        except Exception as error:  # Each store's client has errors of its own.
+            raise GalleryError(f"the originals at {self._root}: {error}") from error
 
 
 def private(path: str, flags: int) -> int:
@@ -144,7 +160,7 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
 
 
-def _copy(content: Content, target: BinaryIO | None) -> str:
+def _copy(content: Content, target: IO[bytes] | None) -> str:
     sha256 = hashlib.sha256()
     with content.open() as source:
         while True:
@@ -159,7 +175,7 @@ def _copy(content: Content, target: BinaryIO | None) -> str:
                 target.write(chunk)
 
 
-def _copy_checked(content: Content, target: BinaryIO, name: str) -> None:
+def _copy_checked(content: Content, target: IO[bytes], name: str) -> None:
     if _copy(content, target) != name:
         raise content.refusal("the file has changed since it was first read")
 

@@ -1,7 +1,7 @@
 """Where personal values lie, so that erasing one leaves no copy in the database's file.
 
 SQLite's `secure_delete` is not enough: when a page is rebalanced, old images of the rows that moved
-can stay in its unused middle, and about one deleted row in a thousand survives there. A table that
+can stay in its unused middle, and up to one deleted row in a thousand survives there. A table that
 is only appended to, and whose rows keep their size, is never rebalanced. So a value is put on a
 shelf once, is in no index, and is erased by overwriting it with as many zeros.
 """

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,14 @@ from sqlalchemy import Connection, LargeBinary, cast, func, select, update
 from inkmatch.errors import InputError
 from inkmatch.gallery import audit, catalogue, counters, schema, spaces
 from inkmatch.gallery.analysis import describe_again
+from inkmatch.gallery.copying import erase_again
 from inkmatch.gallery.corrections import redraw
 from inkmatch.gallery.database import portions
 from inkmatch.gallery.errors import GalleryError
 from inkmatch.gallery.pipeline import Workers
 from inkmatch.gallery.records import ImageRecord, Verification
 from inkmatch.gallery.schema import blobs, encodings, images, marks
-from inkmatch.gallery.store import UNSETTLED, Store, in_use
+from inkmatch.gallery.store import UNSETTLED, Store, in_use, read_ledger
 from inkmatch.marks import Kind
 from inkmatch.media.content import Content
 from inkmatch.search.engine import Engine
@@ -45,9 +47,12 @@ class Inspection:
             if self.problems:
                 return Verification(catalogue.counts(db), "", tuple(self.problems))
             self.problems += audit.faults(db, head)
-            owed = counters.read(db, UNSETTLED) or db.scalar(select(schema.loose).limit(1))
+            owed, loose = counters.read(db, UNSETTLED), db.scalar(select(schema.loose).limit(1))
         if owed and not self.store.settle():
             self.problems.append("an erasure is unfinished: another process is still reading")
+        elif loose:
+            with suppress(GalleryError):  # What a killed writer left can wait for room on the disk.
+                self.store.settle()
         self._check_totals()
         for page in catalogue.image_pages(self.store):
             self._check_names(page)
@@ -101,9 +106,16 @@ class Inspection:
         with self.store.write() as db:
             sound = self.store.ledger_agrees(db)
         if not sound:
-            self._report("the list of erased pictures is damaged", _REBUILD, self._mend_ledger)
+            self._report(
+                "the database and the list of erased pictures disagree",
+                "`verify --repair` erases what either names",
+                self._mend_ledger,
+            )
 
     def _mend_ledger(self) -> None:
+        # The ledger knows more if an older database was copied into the folder by hand.
+        if folder := self.store.database.folder:
+            erase_again(self.store, self.who, read_ledger(folder))
         with self.store.write() as db:
             self.store.copy_erasures(db, afresh=True)
 
