@@ -3,14 +3,12 @@
 import io
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 import inkmatch
-from inkmatch.cli import care, demo, detect, enroll, evaluate, records, search, train
+from inkmatch.cli import care, demo, detect, enroll, evaluate, records, search, serve, train
 from inkmatch.cli.terminal import say, tell
 from inkmatch.errors import InkmatchError, UsageError
 
@@ -49,8 +47,7 @@ for command in (
     app.command()(command)
 app.add_typer(records.app)
 app.add_typer(care.app)
-if find_spec("inkmatch.cli.serve"):
-    app.add_typer(import_module("inkmatch.cli.serve").app)
+app.add_typer(serve.app)
 app.add_typer(train.app, name="train")
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from inkmatch.errors import UsageError
 from inkmatch.marks import Among, Detection, Encoding, Hint, Kind, Origin, QueryKind
+from inkmatch.media.borders import content_box
 from inkmatch.media.picture import Picture
 from inkmatch.search.matcher import Matcher
 from inkmatch.vision import detector
@@ -41,7 +42,7 @@ class Engine:
     def detect(self, picture: Picture, min_score: float | None = None) -> list[Detection]:
         """Tattoos, faces and face sketches, best first."""
         least = MIN_SCORE if min_score is None else min_score
-        found = detector.find(self.network, picture, picture.frame)
+        found = detector.find(self.network, picture)
         return [self._refined(picture, mark, _NO_HINT) for mark in found if mark.score >= least]
 
     def locate(self, picture: Picture, kind: Kind | None, hint: Hint = _NO_HINT) -> list[Detection]:
@@ -50,7 +51,7 @@ class Engine:
             kind = Kind.FACE_SKETCH if hint.sketch_type else Kind.FACE
         if hint.box or (hint.eyes and kind is not Kind.TATTOO):
             return [self._refined(picture, self._given(picture, kind, hint), hint)]
-        found = detector.find(self.network, picture, picture.frame)
+        found = detector.find(self.network, picture)
         marks = _choose(found, kind or Kind.TATTOO, picture)
         if kind is None:
             marks += [mark for mark in found if _is_face(mark) and mark.score >= MIN_SCORE]
@@ -107,4 +108,4 @@ def _choose(found: list[Detection], kind: Kind, picture: Picture) -> list[Detect
         return sure
     if alike and alike[0].score >= _LEAST_GUESS:
         return [replace(alike[0], origin=Origin.GUESSED)]
-    return [Detection(kind, picture.frame, 0.0, Origin.GUESSED)]
+    return [Detection(kind, content_box(picture), 0.0, Origin.GUESSED)]

@@ -12,13 +12,13 @@ from inkmatch.media.images import read_picture
 from inkmatch.media.picture import Pixels
 from inkmatch.train.artwork import Artwork
 from inkmatch.train.folder import Exhibit
-from inkmatch.train.views import Specimen, View, view
+from inkmatch.train.views import Specimen, View, plain_view, view
 from inkmatch.vision.backbone import Floats
 from inkmatch.vision.patches import to_grey
 
 _SMALLEST = 90
 _RENDERED_SHARE = 0.2
-_SKETCH_SHARE = 0.25
+_SKETCH_SHARE = 0.15
 _REAL_PAIR_WEIGHT = 2.5
 
 
@@ -67,18 +67,22 @@ class Identities:
     def __len__(self) -> int:
         return len(self._tattoos)
 
-    def batch(self, count: int, rng: Generator, memory: Floats | None) -> list[Pair]:
-        """`memory` holds each real tattoo's latest feature; with it, half are hard negatives."""
+    def plain(self, label: int) -> View:
+        """A real tattoo as it is: in a photo, if there is one."""
+        seen = min(self._tattoos[label], key=lambda sighting: sighting.exhibit.drawing)
+        return plain_view(seen.specimen())
+
+    def batch(self, count: int, rng: Generator, anchors: Floats | None) -> list[Pair]:
+        """`anchors` holds a feature of each real tattoo; with it, half are hard negatives."""
         rendered = round(count * _RENDERED_SHARE) if self._art else 0
         real = min(count - rendered, len(self))
         labels = rng.choice(len(self), real, replace=False, p=self._chances).tolist()
-        if memory is not None:
+        if anchors is not None:
             for slot in range(1, real, 2):
-                likeness = memory @ memory[labels[slot - 1]]
-                if likeness.any():
-                    likeness[labels] = -np.inf
-                    rival = int(rng.choice(np.argsort(-likeness)[:8]))
-                    labels[slot] = labels[slot] if rival in labels else rival
+                likeness = anchors @ anchors[labels[slot - 1]]
+                likeness[labels] = -np.inf
+                rival = int(rng.choice(np.argsort(-likeness)[:12]))
+                labels[slot] = labels[slot] if rival in labels else rival
         labels += (len(self) + rng.integers(2**30, size=rendered)).tolist()
         stamp = int(rng.integers(2**30))
         backdrops = [self._backdrop(rng) for _ in range(3)]
@@ -99,7 +103,7 @@ class Identities:
         if label >= len(self):
             design = self._art.design(label)
             photo = Specimen.rendered(design, rng, drawing=False)
-            return photo, Specimen.rendered(design, rng, sketched or rng.random() < 0.25), True
+            return photo, Specimen.rendered(design, rng, rng.random() < 0.5), True
         seen = self._tattoos[label]
         order = rng.permutation(len(seen))
         first = seen[order[0]].specimen()

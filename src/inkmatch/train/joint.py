@@ -1,10 +1,12 @@
-"""Trains the joint network. A step depends only on the seed, its number and the checkpoint."""
+"""Trains the joint network. What a step sees depends only on the seed and its number."""
 
 import json
-import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import batched
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,7 +14,6 @@ from numpy.random import Generator
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from torch.nn import functional
 
 from inkmatch.errors import UsageError
 from inkmatch.marks import CODE_BITS
@@ -20,30 +21,40 @@ from inkmatch.train import losses
 from inkmatch.train.artwork import Artwork
 from inkmatch.train.folder import Exhibit, Face
 from inkmatch.train.identities import Identities
+from inkmatch.train.initial import initialise
 from inkmatch.train.network import JointNetwork
-from inkmatch.train.scenes import Scenes
+from inkmatch.train.scenes import Scene, Scenes
 from inkmatch.train.views import View
 from inkmatch.vision.backbone import POSITIONS, Weights
-from inkmatch.vision.patches import Positions, cut
+from inkmatch.vision.patches import Grid, Positions, cut
 
 _WARM_UP = 40
-_AVERAGE_OVER = 100
+_AVERAGE_OVER = 60
+_REPLAY = 350  # batches of scenes whose tokens are kept: a step of the head alone costs little
+_WHITENING_BATCHES = 40
+
+
+class _Seen(NamedTuple):
+    grid: Grid
+    taps: list[Tensor]
+    scenes: list[Scene]
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    steps: int = 2400
+    steps: int = 1000
     seed: int = 0
     scenes: int = 4
     pairs: int = 12
     bits: int = CODE_BITS
-    adapter_rate: float = 4e-4
-    head_rate: float = 1.2e-3
-    buffer: int = 768
+    adapter_rate: float = 1.2e-4
+    head_rate: float = 4e-4
+    buffer: int = 240
     # The paper weighs both at 1. On unit-length features that would drown the identity loss.
     polarization: float = 0.03
     dispersity: float = 1.0
-    correspondence: float = 0.5
+    anchor: float = 3.0
+    correspondence: float = 1.0
     stitching: bool = True
     mining: bool = True
 
@@ -72,23 +83,24 @@ class Trainer:
             if self._halved and not parameter.requires_grad:
                 parameter.data = parameter.data.bfloat16()
         trained = self.network.trained()
+        # The latent layer starts well, and the others of its head are nearly untrained.
         rates = {
-            "backbone": recipe.adapter_rate,
-            "detection": recipe.head_rate,
-            "coding": recipe.head_rate / 3,
+            ("backbone",): recipe.adapter_rate,
+            ("detection",): recipe.head_rate,
+            ("coding.ink", "coding.local", "coding.centres"): recipe.head_rate,
+            ("coding.latent",): recipe.head_rate / 8,
         }
+        self._rates = list(rates.values())
         self._optimiser = torch.optim.AdamW(
-            [
-                {"params": [p for n, p in trained.items() if n.startswith(part)], "peak": rate}
-                for part, rate in rates.items()
-            ],
+            [{"params": [p for n, p in trained.items() if n.startswith(part)]} for part in rates],
             betas=(0.9, 0.98),
             weight_decay=0.02,
             fused=True,
         )
         self._average = {name: value.detach().clone() for name, value in trained.items()}
-        self._memory = torch.zeros(len(self._identities), recipe.bits, device=self._device)
-        self._buffer = self._memory[:0].clone()
+        self._anchors = torch.zeros(len(self._identities), recipe.bits, device=self._device)
+        self._replay: deque[_Seen] = deque(maxlen=_REPLAY)
+        self._buffer = self._anchors[:0].clone()
         self._buffer_labels = torch.zeros(0, dtype=torch.long, device=self._device)
 
     def weights(self) -> Weights:
@@ -96,11 +108,13 @@ class Trainer:
         return {name: value.cpu().numpy() for name, value in self._average.items()}
 
     def start_from(self, weights: Weights | None) -> None:
-        """Begins with earlier weights, or with a code head that whitens the backbone's output."""
+        """Begins with earlier weights, or with heads fitted to the backbone as published."""
         if weights is None:
-            self._whiten()
+            self._warm_detection(np.random.default_rng([self.recipe.seed, 0, 1]))
+            self._warm_coding(np.random.default_rng([self.recipe.seed, 0, 2]))
         else:
             self.network.load(weights)
+        self._set_anchors()
         for name, value in self.network.trained().items():
             self._average[name].copy_(value.detach())
 
@@ -116,12 +130,7 @@ class Trainer:
                 if terms:
                     torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
                 report |= {name: term.item() for name, term in terms.items()}
-            pace = min((self.step + 1) / _WARM_UP, 1, 1.6 * (1 - self.step / recipe.steps))
-            for group in self._optimiser.param_groups:
-                group["lr"] = group["peak"] * pace
-                torch.nn.utils.clip_grad_norm_(group["params"], 3.0)
-            self._optimiser.step()
-            self._optimiser.zero_grad()
+            _descend(self._optimiser, [r * _pace(self.step, recipe.steps) for r in self._rates])
             self.step += 1
             share = max(1 / _AVERAGE_OVER, min(1, 8 / self.step))
             for name, value in self.network.trained().items():
@@ -129,7 +138,7 @@ class Trainer:
             yield report
 
     def save(self, path: Path) -> None:
-        state = {"memory": self._memory, "buffer": self._buffer, "labels": self._buffer_labels}
+        state = {"anchors": self._anchors, "buffer": self._buffer, "labels": self._buffer_labels}
         for name, value in self.network.trained().items():
             state |= {f"weight/{name}": value.detach(), f"average/{name}": self._average[name]}
             state |= {f"{key}/{name}": kept for key, kept in self._optimiser.state[value].items()}
@@ -143,13 +152,13 @@ class Trainer:
             about = file.metadata()
         state = load_file(path, device=str(self._device))
         recipe = json.loads(about["recipe"]) | {"steps": self.recipe.steps}
-        if recipe != asdict(self.recipe) or state["memory"].shape != self._memory.shape:
+        if recipe != asdict(self.recipe) or state["anchors"].shape != self._anchors.shape:
             raise UsageError(
                 f"{path}: written by a run with other settings or data. Repeat that run's "
                 "command to resume it, or train into another folder."
             )
         self.step = int(about["step"])
-        self._memory, self._buffer = state["memory"], state["buffer"]
+        self._anchors, self._buffer = state["anchors"], state["buffer"]
         self._buffer_labels = state["labels"]
         for name, value in self.network.trained().items():
             value.data.copy_(state[f"weight/{name}"])
@@ -159,28 +168,39 @@ class Trainer:
                 self._optimiser.state[value] = {key: state[f"{key}/{name}"] for key in moments}
 
     def _detect(self, rng: Generator) -> dict[str, Tensor]:
-        if not self.recipe.scenes:
+        recipe = self.recipe
+        if not recipe.scenes:
             return {}
+        batch = self._see(rng)
+        terms = {"detection": self._detection_loss(batch)}
+        if self._replay:
+            again = [self._replay[i] for i in rng.integers(len(self._replay), size=2)]
+            terms["replay"] = torch.stack([self._detection_loss(seen) for seen in again]).mean()
+        self._replay.append(batch._replace(taps=[tap.detach() for tap in batch.taps]))
+        return terms
+
+    def _see(self, rng: Generator) -> _Seen:
         grid, scenes = self._scenes.batch(self.recipe.scenes, rng, self.recipe.stitching)
         patches = self._tensor([cut(scene.pixels) for scene in scenes]).flatten(1, 2)
-        taps = self.network.backbone(
-            patches, self._tensor([self._positions.of(grid)]).flatten(1, 2)
-        )
-        maps = self.network.detection(taps, *grid)
+        positions = self._tensor([self._positions.of(grid)]).flatten(1, 2)
+        return _Seen(grid, self.network.backbone(patches, positions), scenes)
+
+    def _detection_loss(self, batch: _Seen) -> Tensor:
+        maps = self.network.detection(batch.taps, *batch.grid)
         with torch.autocast(self._device.type, enabled=False):
-            return {"detection": losses.detection(maps, scenes, self.recipe.mining)}
+            return losses.detection(maps, batch.scenes, self.recipe.mining)
 
     def _describe(self, rng: Generator) -> dict[str, Tensor]:
         recipe = self.recipe
         if not recipe.pairs:
             return {}
-        memory = self._memory.cpu().numpy() if recipe.mining else None
-        pairs = self._identities.batch(recipe.pairs, rng, memory)
+        anchors = self._anchors.cpu().numpy() if recipe.mining else None
+        pairs = self._identities.batch(recipe.pairs, rng, anchors)
         views = [pair.views[side] for side in (0, 1) for pair in pairs]
-        latent, local, ink = self.network.coding(self._taps(views))
+        latent, local, ink = self.network.coding(self._taps(views), self._drawings(views))
         labels = self._tensor([pair.label for pair in pairs] * 2)
+        real = labels < len(self._anchors)
         on_tattoo = self._tensor([view.ink for view in views])
-        known = ~on_tattoo.isnan()
         usable = (on_tattoo != 0) * self._tensor([pair.aligned for pair in pairs] * 2)[:, None]
         places = self._tensor([view.places for view in views])
         with torch.autocast(self._device.type, enabled=False):
@@ -191,38 +211,46 @@ class Trainer:
                 "identity": losses.identity(bits - 0.5, labels, earlier, self._buffer_labels),
                 "polarization": recipe.polarization * losses.polarization(bits),
                 "dispersity": recipe.dispersity * losses.dispersity(bits),
+                "anchor": recipe.anchor * losses.anchor(latent[real], self._anchors[labels[real]]),
                 "correspondence": recipe.correspondence * losses.correspondence(*sides),
-                "ink": functional.binary_cross_entropy_with_logits(ink[known], on_tattoo[known]),
+                "ink": losses.ink(ink, on_tattoo),
             }
         self._buffer = torch.cat([latent.detach(), self._buffer])[: recipe.buffer]
         self._buffer_labels = torch.cat([labels, self._buffer_labels])[: recipe.buffer]
-        real = labels[: len(pairs)] < len(self._memory)
-        both = functional.normalize(latent.detach().unflatten(0, (2, -1)).sum(0), dim=-1)
-        self._memory[labels[: len(pairs)][real]] = both[real]
         return terms
 
-    @torch.no_grad()
-    def _whiten(self) -> None:
-        """Starts the latent layer at the directions that best tell views of tattoos apart."""
-        rng = np.random.default_rng([self.recipe.seed, 0, 1])
-        head, bits = self.network.coding, self.recipe.bits
-        pooled = []
-        for _ in range(min(60, math.ceil(self.recipe.steps / 4))):
-            pairs = self._identities.batch(12, rng, None)
+    def _warm_detection(self, rng: Generator) -> None:
+        """Trains the new head alone, so that its first gradients do not wreck the backbone."""
+        with torch.no_grad(), self._precision():
+            self._replay.extend(self._see(rng) for _ in range(min(_REPLAY, self.recipe.steps // 2)))
+        head, steps = self.network.detection, 4 * len(self._replay)
+        optimiser = torch.optim.AdamW(head.parameters(), betas=(0.9, 0.98), weight_decay=0.02)
+        for step in range(steps):
             with self._precision():
-                taps = self._taps([view for pair in pairs for view in pair.views])
-                pooled.append(head.pool(taps)[0].unflatten(0, (-1, 2)))
-        both = torch.cat(pooled).double()
-        within = torch.cov((both[:, 0] - both[:, 1]).T) / 2
-        values, vectors = torch.linalg.eigh(within)
-        whitening = vectors / (values + 2 * values.mean()).sqrt()
-        mean = both.mean((0, 1))
-        _, spread = torch.linalg.eigh(torch.cov(((both.mean(1) - mean) @ whitening).T))
-        rotation, _ = torch.linalg.qr(torch.tensor(rng.standard_normal((bits, bits))).to(both))
-        matrix = whitening @ spread[:, -bits:] @ rotation
-        matrix *= 0.04 / matrix.std()
-        head.latent.weight.copy_(matrix.T)
-        head.latent.bias.copy_(-mean @ matrix)
+                loss = self._detection_loss(self._replay[rng.integers(len(self._replay))])
+            torch.autograd.backward(loss)
+            _descend(optimiser, [1e-3 * _pace(step, steps)])
+
+    def _warm_coding(self, rng: Generator) -> None:
+        batches = min(_WHITENING_BATCHES, 1 + self.recipe.steps // 8)
+        pairs = [pair for _ in range(batches) for pair in self._identities.batch(12, rng, None)]
+        views = [view for pair in pairs for view in pair.views]
+        with torch.no_grad(), self._precision():
+            taps = [self._taps(some) for some in batched(views, 24, strict=False)]
+        on_tattoo = self._tensor([view.ink for view in views])
+        joined = [torch.cat(tap) for tap in zip(*taps, strict=True)]
+        initialise(self.network.coding, joined, on_tattoo, self._drawings(views))
+
+    @torch.no_grad()
+    def _set_anchors(self) -> None:
+        for labels in batched(range(len(self._identities)), 24, strict=False):
+            views = [self._identities.plain(label) for label in labels]
+            with self._precision():
+                latent = self.network.coding(self._taps(views), self._drawings(views)).latent
+            self._anchors[list(labels)] = latent
+
+    def _drawings(self, views: Sequence[View]) -> Tensor:
+        return self._tensor([int(view.drawing) for view in views])
 
     def _taps(self, views: Sequence[View]) -> list[Tensor]:
         patches = self._tensor([np.concatenate(cut(view.pixels)) for view in views])
@@ -235,6 +263,18 @@ class Trainer:
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved)
+
+
+def _pace(step: int, steps: int) -> float:
+    return min((step + 1) / _WARM_UP, 1, 1.5 * (1 - step / steps))
+
+
+def _descend(optimiser: torch.optim.Optimizer, rates: Sequence[float]) -> None:
+    for group, rate in zip(optimiser.param_groups, rates, strict=True):
+        group["lr"] = rate
+        torch.nn.utils.clip_grad_norm_(group["params"], 3.0)
+    optimiser.step()
+    optimiser.zero_grad()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -45,6 +45,20 @@ def identity(features: Tensor, labels: Tensor, earlier: Tensor, earlier_labels: 
     return -chances[partner].mean()
 
 
+def anchor(latent: Tensor, anchors: Tensor) -> Tensor:
+    """Draws each view to what the starting network made of its tattoo's plain photo.
+
+    Without it, a few thousand tattoos teach the network to forget what a picture shows, and
+    sketches, which share little else with their photos, stop finding them.
+    """
+    return (1 - (latent * anchors).sum(-1)).mean()
+
+
+def ink(logits: Tensor, on_tattoo: Tensor) -> Tensor:
+    known = ~on_tattoo.isnan()
+    return functional.binary_cross_entropy_with_logits(logits[known], on_tattoo[known])
+
+
 def correspondence(local: Tensor, places: Tensor, usable: Tensor) -> Tensor:
     """Each patch must pick out its own place among the patches of all the partner views.
 

@@ -12,7 +12,7 @@ from inkmatch.vision.patches import PATCH
 from inkmatch.vision.tattoo_features import LOCAL_WIDTH
 
 TAPS = (4, 7, 11)
-FIRST_ADAPTED = 3
+FIRST_ADAPTED = 5
 RANK = 32
 
 HEAD_WIDTH = 160
@@ -145,25 +145,27 @@ class CodeHead(nn.Module):
         super().__init__()
         self.ink = nn.Linear(2 * WIDTH, 1)
         self.local = nn.Linear(2 * WIDTH, LOCAL_WIDTH)
-        self.latent = nn.Linear(2 * WIDTH, bits)
+        self.centres = nn.Parameter(torch.zeros(2, 3 * WIDTH))  # of photos, and of drawings
+        self.latent = nn.Linear(3 * WIDTH, bits)
         nn.init.zeros_(self.ink.weight)
 
     def pool(self, taps: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """The crop as one vector, its patches, and their ink logits."""
-        patches = torch.cat(taps[1:], dim=-1)[:, 1:]
+        patches = torch.cat([2 * taps[-2], taps[-1]], dim=-1)[:, 1:]
         # Detached, so that this stays a reading of how a patch looks and cannot learn box shapes.
         ink = self.ink(patches.detach()).float()
-        weights = ink.detach().sigmoid() + 1e-3
-        inked = (weights * taps[-1][:, 1:]).sum(1) / weights.sum(1)
-        return torch.cat([taps[-1][:, 0].float(), inked], dim=-1), patches, ink[..., 0]
+        weights = ink.detach().sigmoid().square() + 1e-3
+        inked = (weights * patches).sum(1) / weights.sum(1)
+        return torch.cat([taps[-1][:, 0].float(), 2 * inked], dim=-1), patches, ink[..., 0]
 
-    def forward(self, taps: list[Tensor]) -> Description:
+    def project(self, pooled: Tensor, drawing: Tensor) -> Tensor:
+        """`drawing` is 1 for each crop that is a drawing, and 0 for a photo."""
+        return functional.normalize(self.latent(pooled - self.centres[drawing]).float(), dim=-1)
+
+    def forward(self, taps: list[Tensor], drawing: Tensor) -> Description:
         pooled, patches, ink = self.pool(taps)
-        return Description(
-            functional.normalize(self.latent(pooled).float(), dim=-1),
-            functional.normalize(self.local(patches).float(), dim=-1),
-            ink,
-        )
+        local = functional.normalize(self.local(patches).float(), dim=-1)
+        return Description(self.project(pooled, drawing), local, ink)
 
 
 class JointNetwork(nn.Module):

@@ -24,6 +24,7 @@ from inkmatch.vision.tattoo_features import TattooFeatures
 
 _FEWEST_PHOTOS = 12
 _MOST_PHOTOS = 400
+_MOST_GENERATED = 120
 _RIDGE = 3.0
 
 
@@ -37,10 +38,7 @@ class Trials:
     real: NDArray[np.bool_]  # (queries,)
 
 
-def run_trials(
-    engine: Engine, exhibits: Sequence[Exhibit], generated: int, rng: Generator
-) -> dict[QueryKind, Trials]:
-    """Searches held-out photos with each other, their drawings, and `generated` views of each."""
+def validation_photos(exhibits: Sequence[Exhibit]) -> list[Exhibit]:
     held = [exhibit for exhibit in exhibits if exhibit.held_out]
     photos = [exhibit for exhibit in held if exhibit.boxes and not exhibit.drawing][:_MOST_PHOTOS]
     if len(photos) < _FEWEST_PHOTOS:
@@ -48,13 +46,21 @@ def run_trials(
             f"calibration needs {_FEWEST_PHOTOS} validation photos with a tattoo, and the folder "
             f"gives {len(photos)}. Add photos, or put more in the `validation` split."
         )
+    return photos
+
+
+def run_trials(
+    engine: Engine, exhibits: Sequence[Exhibit], rng: Generator
+) -> dict[QueryKind, Trials]:
+    """Searches held-out photos with each other, their drawings, and generated views."""
+    photos = validation_photos(exhibits)
     encoder = engine.tattoos
     marks: list[tuple[Exhibit, TattooFeatures]] = []
     queries: dict[QueryKind, list[tuple[Exhibit, Probe, bool]]] = {
         QueryKind.TATTOO: [],
         QueryKind.TATTOO_SKETCH: [],
     }
-    chosen = rng.permutation(len(photos))[:generated]
+    chosen = rng.permutation(len(photos))[:_MOST_GENERATED]
     for index, exhibit in enumerate(photos):
         picture = read_picture(exhibit.path)
         for number, box in enumerate(exhibit.boxes[:2]):
@@ -68,7 +74,7 @@ def run_trials(
             queries[QueryKind.TATTOO].append((exhibit, encoder.probe(photo, whole), False))
             drawn = encoder.probe_drawing(sketch, None)
             queries[QueryKind.TATTOO_SKETCH].append((exhibit, drawn, False))
-    for exhibit in [exhibit for exhibit in held if exhibit.drawing][:_MOST_PHOTOS]:
+    for exhibit in [one for one in exhibits if one.held_out and one.drawing][:_MOST_PHOTOS]:
         drawn = encoder.probe_drawing(read_picture(exhibit.path), None)
         queries[QueryKind.TATTOO_SKETCH].append((exhibit, drawn, True))
     return {kind: _compare(asked, marks) for kind, asked in queries.items()}

@@ -13,7 +13,7 @@ from inkmatch.train.noise import blur, field
 from inkmatch.train.tracing import trace
 from inkmatch.vision.backbone import Floats
 from inkmatch.vision.drawing import flatten, ink_box
-from inkmatch.vision.patches import Grid, level, resize
+from inkmatch.vision.patches import Grid, level, resize, to_grey
 
 PATCHES = 144
 _GRIDS = [Grid(rows, PATCHES // rows) for rows in (6, 8, 9, 12, 16, 18, 24)]
@@ -75,6 +75,7 @@ class View:
     places: (
         Floats  # (PATCHES, 2): where each patch lies in the specimen, in patches of a whole view
     )
+    drawing: bool
     ink: Floats  # (PATCHES,): 1 on the tattoo, 0 off it, NaN where that is not known
 
 
@@ -116,7 +117,21 @@ def view(
         ink = np.where(_per_patch(hidden, grid)[:, 0] > 0.7, 0, ink)
     patch = 2 * np.sqrt(specimen.half.prod() / PATCHES)
     places = np.asarray(centres * specimen.half / patch, np.float32)
-    return View(level(pixels), grid, places, ink.astype(np.float32))
+    return View(level(pixels), grid, places, specimen.drawing, ink.astype(np.float32))
+
+
+def plain_view(specimen: Specimen) -> View:
+    """The specimen as it is, within its box."""
+    x1, y1 = np.maximum(0, specimen.centre - specimen.half).astype(int)
+    x2, y2 = np.ceil(specimen.centre + specimen.half).astype(int)
+    pixels, grid = specimen.pixels[y1:y2, x1:x2], _nearest_grid(x2 - x1, y2 - y1)
+    grey = level(resize(pixels if pixels.ndim == 2 else to_grey(pixels), grid.size))
+    unknown = np.full(PATCHES, np.nan, np.float32)
+    return View(grey, grid, grid.centres(), specimen.drawing, unknown)
+
+
+def _nearest_grid(width: float, height: float) -> Grid:
+    return min(_GRIDS, key=lambda grid: abs(np.log(grid.columns / grid.rows * height / width)))
 
 
 def _geometry(specimen: Specimen, rng: Generator, strength: float) -> tuple[Grid, Floats]:
@@ -136,8 +151,7 @@ def _geometry(specimen: Specimen, rng: Generator, strength: float) -> tuple[Grid
     rim /= _radius(rim.astype(np.float32))[:, None]
     extent = np.abs(rim * part * half @ forward.T).max(0)
     low, high = extent * (1.04 + rng.normal(0, 0.04 if drawing else 0.08, (2, 2))) * [[-1], [1]]
-    aspect = np.log((high - low)[0] / (high - low)[1])
-    grid = min(_GRIDS, key=lambda grid: abs(np.log(grid.columns / grid.rows) - aspect))
+    grid = _nearest_grid(*(high - low))
 
     coarse = Grid(2 * grid.rows, 2 * grid.columns)
     window = 2 * coarse.centres().reshape(*coarse, 2) - 1

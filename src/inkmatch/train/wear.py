@@ -41,7 +41,7 @@ def to_pixels(values: Floats) -> Pixels:
 
 
 def any_grey(pixels: Pixels, rng: Generator) -> Pixels:
-    """Grey as some sensor might see it: mostly by luminance, at times from one end, like infrared."""
+    """Grey as some sensor sees it: mostly by luminance, at times by red alone, like infrared."""
     if rng.random() < 0.6:
         return to_grey(pixels)
     return np.asarray(cv2.transform(pixels, rng.dirichlet([0.8, 0.6, 0.4])[None]), np.uint8)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inkmatch.marks import Box, Detection, Kind
+from inkmatch.media.borders import content_box
 from inkmatch.media.picture import Picture
 from inkmatch.vision import cells
 from inkmatch.vision.backbone import Floats
@@ -21,8 +22,9 @@ _VOTING = 0.55
 _DRAWN_LOGIT = 1.5
 
 
-def find(network: Network, picture: Picture, region: Box) -> list[Detection]:
-    """Every mark in `region` that scores `FAINTEST` or more, best first."""
+def find(network: Network, picture: Picture, region: Box | None = None) -> list[Detection]:
+    """Every mark that scores `FAINTEST` or more, best first: in `region`, or within any border."""
+    region = region or content_box(picture)
     grid = Grid.fitting(region.width, region.height, PATCHES)
     pixels = resize(picture.crop(region, max(grid.size)), grid.size)
     return decode(network.cells(pixels), region)

@@ -1,0 +1,74 @@
+"""The templates. All that they print is escaped."""
+
+import json
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+import inkmatch
+from inkmatch.gallery import Verdict
+from inkmatch.marks import QueryKind
+from inkmatch.search.calibration import rate_in_figures
+from inkmatch.server.accounts import SHORTEST_PASSWORD
+from inkmatch.server.roles import Role
+
+VERDICTS = {
+    Verdict.LEAD: "Possible lead",
+    Verdict.EXCLUDED: "Excluded",
+    Verdict.INCONCLUSIVE: "Inconclusive",
+}
+QUERY_KINDS = {
+    QueryKind.TATTOO: "Tattoo photo",
+    QueryKind.TATTOO_SKETCH: "Tattoo sketch",
+    QueryKind.FACE_SKETCH: "Face sketch",
+}
+
+
+def _moment(at: datetime) -> str:
+    at = at.astimezone(UTC)
+    return f"{at.day} {at:%b %Y, %H:%M} UTC"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def _often(rate: float) -> str:
+    figures = rate_in_figures(rate)
+    return f"in {figures} searches" if figures[-1].isdecimal() else figures
+
+
+templates = Environment(
+    loader=PackageLoader("inkmatch.server"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters |= {
+    "moment": _moment,
+    "counted": _counted,
+    "often": _often,
+    "sentence": lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",
+    "label": lambda name: name.replace("_", " ").replace("-", " ").capitalize(),
+    "json": partial(json.dumps, ensure_ascii=False),
+}
+templates.globals |= {
+    "verdicts": VERDICTS,
+    "query_kinds": QUERY_KINDS,
+    "roles": list(Role),
+    "shortest_password": SHORTEST_PASSWORD,
+    "version": inkmatch.__version__,
+}
+
+
+def page(request: Request, name: str, /, status: int = 200, **values: Any) -> HTMLResponse:
+    caller = getattr(request.state, "caller", None)
+    template = templates.get_template(f"{name}.html")
+    html = template.render(values, status=status, account=caller and caller.account)
+    return HTMLResponse(html, status)
