@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import inkmatch
-from inkmatch.cli import care, demo, detect, enroll, evaluate, records, search, serve, train
+from inkmatch.cli import care, demo, detect, enroll, evaluate, node, records, search, serve, train
 from inkmatch.cli.terminal import say, tell
 from inkmatch.errors import InkmatchError, UsageError
 
@@ -43,6 +43,7 @@ for command in (
     search.cases,
     evaluate.evaluate,
     demo.demo,
+    node.node,
 ):
     app.command()(command)
 app.add_typer(records.app)

@@ -97,9 +97,9 @@ def export(
 
 
 @app.command()
-def reencode(location: options.GalleryArg) -> None:
+def reencode(location: options.GalleryArg, cluster: options.ClusterOption = None) -> None:
     """Encode the marks again after a change of model. Run it again to finish."""
-    with options.open_gallery(location) as gallery:
+    with options.open_gallery(location, cluster=cluster) as gallery:
         marks = sum(gallery.counts().marks.values())
         with progress("Encoding", lambda: marks) as step:
             tally = gallery.reencode(step)

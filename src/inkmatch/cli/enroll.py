@@ -48,12 +48,13 @@ def enroll(
     include_erased: options.IncludeErasedFlag = False,
     originals: options.OriginalsOption = None,
     case: options.CaseOption = None,
+    cluster: options.ClusterOption = None,
 ) -> None:
     """Add images to a gallery, which is made if it is new. Run it again to finish or to add."""
     corners, points = options.read_box(box), options.read_eyes(eyes)
     metadata = options.read_details(details)
     with (
-        options.open_gallery(location, case, originals) as gallery,
+        options.open_gallery(location, case, originals, cluster) as gallery,
         progress("Enrolling", _count_meanwhile(sources, location)) as step,
     ):
 

@@ -50,6 +50,15 @@ OriginalsOption = Annotated[
         help="Where a new PostgreSQL gallery keeps its originals, such as s3://bucket/path.",
     ),
 ]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option(
+        "--cluster",
+        envvar="INKMATCH_CLUSTER",
+        metavar="HOST[:PORT]",
+        help="Work on the Ray cluster with this head: see `inkmatch node`.",
+    ),
+]
 PictureOption = Annotated[
     Path | None,
     typer.Option(
@@ -60,10 +69,20 @@ PictureOption = Annotated[
 ]
 
 
-def open_gallery(location: str, case: str | None = None, originals: str | None = None) -> Gallery:
+def open_gallery(
+    location: str,
+    case: str | None = None,
+    originals: str | None = None,
+    cluster: str | None = None,
+    create: bool = False,
+) -> Gallery:
+    from inkmatch.cluster import Cluster
     from inkmatch.gallery import Gallery
 
-    return Gallery(location, case=case, originals=originals, interface="cli")
+    executor = Cluster(cluster) if cluster else None
+    return Gallery(
+        location, create=create, executor=executor, case=case, originals=originals, interface="cli"
+    )
 
 
 def read_box(typed: str | None) -> list[float] | None:

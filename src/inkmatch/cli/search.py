@@ -55,6 +55,7 @@ def search(
     watch: Annotated[
         bool, typer.Option("--watch", help="Save it, and compare it with all later enrolments.")
     ] = False,
+    cluster: options.ClusterOption = None,
     json: options.JsonFlag = False,
 ) -> None:
     """Rank the gallery's subjects by how alike they are to each query."""
@@ -68,7 +69,7 @@ def search(
 
         album = Album(picture)
     failed = False
-    with options.open_gallery(location, case) as gallery:
+    with options.open_gallery(location, case, cluster=cluster) as gallery:
         results = gallery.search_many(
             queries,
             hint=hint,

@@ -45,14 +45,14 @@ def serve(
     create: Annotated[
         bool, typer.Option("--create", help="Make the gallery if there is none.")
     ] = False,
+    cluster: options.ClusterOption = None,
 ) -> None:
     """Start the examiner's workstation and the REST API."""
     site = Site(host, port, url, tls_cert, tls_key, tuple(proxy or ()), max_upload << 20)
-    from inkmatch.gallery import Gallery
     from inkmatch.server import running
 
     listener, site = running.listen(site)
-    with listener, Gallery(location, create=create, interface="cli") as gallery:
+    with listener, options.open_gallery(location, cluster=cluster, create=create) as gallery:
         if not gallery.exists:
             raise UsageError(f"there is no gallery at {gallery.name}; --create makes an empty one")
         server = running.server_for(gallery, site)

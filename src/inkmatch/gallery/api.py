@@ -75,8 +75,9 @@ class Gallery:
 
     A new gallery is made by its first enrolment, or at once with `create`; nothing else makes one.
     `executor` runs the network for enrolment and re-encoding, `workers` jobs at a time: by default
-    a thread for each core. `originals` is where a new PostgreSQL gallery keeps its files. `actor`,
-    `case` and `interface` go into the audit log. Threads may share one object.
+    a thread for each core. An `inkmatch.cluster.Cluster` shards searches too. `originals` is where
+    a new PostgreSQL gallery keeps its files. `actor`, `case` and `interface` go into the audit log.
+    Threads may share one object.
     """
 
     def __init__(

@@ -1,14 +1,14 @@
 """Copies a whole gallery while it is in use: a backup, a restore, or a move to another database."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, select, union
 
 from inkmatch.errors import InputError, UsageError
 from inkmatch.gallery import audit, counters, erasure, schema
 from inkmatch.gallery.database import Database, insert_all, portions
-from inkmatch.gallery.originals import Originals
+from inkmatch.gallery.originals import Originals, side_by_side
 from inkmatch.gallery.records import ImageRecord, Tally
 from inkmatch.gallery.store import UNSETTLED, UNVACUUMED, Store, erasures, found, in_use
 
@@ -32,7 +32,7 @@ def copy(
             counters.add(db, name, -counters.read(db, name))
         if renumber:
             _skip_identifiers(db)
-        faults = dict(_copy_originals(source.originals, kept, db))
+        faults = _copy_originals(source.originals, kept, db)
     copied = Store(target)
     with source.read() as db:
         erased_meanwhile = erasures(db)
@@ -75,18 +75,20 @@ def _copy_rows(source: Connection, target: Connection) -> None:
             insert_all(target, table, [row._asdict() for row in some])
 
 
-def _copy_originals(
-    source: Originals, target: Originals, db: Connection
-) -> Iterator[tuple[str, str]]:
-    """Yields each file that cannot be copied, with the cause."""
+def _copy_originals(source: Originals, target: Originals, db: Connection) -> dict[str, str]:
+    """The cause for each file that cannot be copied."""
+
+    def one(name: str) -> str | None:
+        try:
+            if target.fault(name):
+                target.put(name, source.content(name))
+        except InputError, FileNotFoundError:
+            return f"it is {source.fault(name) or 'unreadable'}"
+        return None
+
     files = schema.query_files.c.sha256
     wanted = union(select(schema.images.c.sha256), select(files).where(files.is_not(None)))
-    for name in db.scalars(wanted.execution_options(yield_per=_ROWS)):
-        if target.fault(name):
-            try:
-                target.put(name, source.content(name))
-            except InputError, FileNotFoundError:
-                yield name, f"it is {source.fault(name) or 'unreadable'}"
+    return side_by_side(one, db.scalars(wanted.execution_options(yield_per=_ROWS)))
 
 
 def _skip_identifiers(db: Connection) -> None:

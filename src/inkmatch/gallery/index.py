@@ -9,8 +9,7 @@ is written last and a kill at any point is made good by the next reader.
 import mmap
 import os
 import struct
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -34,10 +33,28 @@ _RUN_SLOTS = 1 << 16
 # Mapping a file again costs a page fault for every page, so the files grow in steps.
 _GROWTH_SLOTS = 1 << 12
 
+type Slots = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
+
 
 class Codes(NamedTuple):
     words: hamming.Words
     owners: NDArray[np.int64]
+
+    def nearest(
+        self, probes: Sequence[bytes], k: int, mask: Mask | None, first_slot: int = 0
+    ) -> list[hamming.Nearest]:
+        """Each probe's `k` nearest marks, each by its nearest slot, from `first_slot` on."""
+        block, lane = divmod(first_slot, hamming.BLOCK_SLOTS)
+        start = first_slot - lane
+        owners, mask = self.owners[start:], None if mask is None else mask[start:]
+        if lane:
+            mask = np.ones(len(owners), np.bool_) if mask is None else mask.copy()
+            mask[:lane] = False
+        found = hamming.nearest(
+            self.words[block:], len(owners), probes, k, mask=mask, owners=owners
+        )
+        return [hamming.Nearest(slots + start, distances) for slots, distances in found]
 
 
 class _Progress(NamedTuple):
@@ -64,28 +81,46 @@ class Index:
         self.folder = folder
         self._database = database
         self._mapped: dict[int, tuple[object, Codes]] = {}
-        self._mapping = threading.Lock()
 
     def codes(self, space: Space) -> Codes:
         """The first `space.slots` slots, at least as new as `space`."""
         with self._database.translating():
-            if self._progress(space.id) != (space.changes, space.token, space.slots):
-                self.catch_up(space.id)
-            words, owners = self._map(space.id)
-        return Codes(words, owners[: space.slots])
+            current = self._progress(space.id) == (space.changes, space.token, space.slots)
+            stamp, codes = self._mapped.get(space.id, (None, None))
+            if not (current and codes and stamp == self._stamp(space.id)):
+                # Outside the lock, files that another process is writing anew could be mapped.
+                with self._lock():
+                    self._catch_up(space.id)
+                    codes = self._map(space.id)
+        return Codes(codes.words, codes.owners[: space.slots])
+
+    def changed_since(self, space: Space, number: int, token: int, below: int) -> Slots | None:
+        """The slots below `below` that were filled or emptied from change `number` to `space`.
+
+        None if that change, which may be later than `space`, belongs to another history.
+        """
+        with self._database.read() as db:
+            if _token(db, space.id, number) != token:
+                return None
+            log = select(changes.c.slot, changes.c.slots).where(
+                changes.c.space_id == space.id,
+                changes.c.number.between(number + 1, space.changes),
+                changes.c.slot < below,
+            )
+            touched = (slot + i for slot, slots in db.execute(log) for i in range(slots))
+            return np.fromiter((slot for slot in touched if slot < below), np.int64)
 
     def catch_up(self, space_id: int, *, afresh: bool = False) -> bool:
         """True if the files were of no use, and were written anew."""
+        with self._lock():
+            return self._catch_up(space_id, afresh)
+
+    def _catch_up(self, space_id: int, afresh: bool = False) -> bool:
         # The transaction starts inside the lock, so it is never older than the files.
-        with self._lock(), self._database.read() as db:
+        with self._database.read() as db:
             space = spaces.by_id(db, space_id)
             done = self._progress(space_id)
-            token = db.scalar(
-                select(changes.c.token).where(
-                    changes.c.space_id == space_id, changes.c.number == done.changes
-                )
-            )
-            if afresh or token != done.token:
+            if afresh or _token(db, space_id, done.changes) != done.token:
                 done = _Progress()
                 for path in reversed(self._paths(space_id)):
                     path.unlink(missing_ok=True)  # Shortening it would crash those that map it.
@@ -105,14 +140,15 @@ class Index:
 
     def wrong_slots(self, space_id: int) -> int:
         """How many slots differ from the database, as of the files' last change."""
-        with self._lock(), self._database.read() as db:
+        with self._lock():
             done = self._progress(space_id)
             if not done.slots:
                 return 0
             words, owners = self._map(space_id)
-            room = _sizes(done.slots)[0] // CODE_BYTES
-            # A slot that no change has filled holds zeros.
-            wrong = words[: hamming.blocks_for(room)].any(axis=1).ravel() | (owners[:room] != 0)
+        room = _sizes(done.slots)[0] // CODE_BYTES
+        # A slot that no change has filled holds zeros.
+        wrong = words[: hamming.blocks_for(room)].any(axis=1).ravel() | (owners[:room] != 0)
+        with self._database.read() as db:
             for run in _runs(db, space_id, 0):
                 if count := max(0, min(run.end, room) - run.slot):
                     slots = np.arange(run.slot, run.slot + count)
@@ -120,9 +156,11 @@ class Index:
                     differs = held != np.frombuffer(run.codes, np.uint8)[: len(held)]
                     wrong[slots] = differs.reshape(count, -1).any(axis=1)
                     wrong[slots] |= owners[slots] != run.owners[:count]
-            for run in _runs(db, space_id, done.changes):  # Written since, and not yet applied.
+        # Searches would wait if the lock were held throughout, so the files may have moved on.
+        with self._database.read() as db:
+            for run in _runs(db, space_id, done.changes):
                 wrong[run.slot : run.end] = False
-            return int(np.count_nonzero(wrong))
+        return int(np.count_nonzero(wrong))
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -142,17 +180,23 @@ class Index:
         whole = all(size >= least for size, least in zip(sizes, _sizes(done.slots), strict=True))
         return done if whole and min(done) >= 0 else _Progress()
 
+    def _stamp(self, space_id: int) -> object:
+        try:
+            return [(each.st_ino, each.st_size) for each in map(Path.stat, self._paths(space_id))]
+        except FileNotFoundError:
+            return None
+
     def _map(self, space_id: int) -> Codes:
-        paths = self._paths(space_id)
-        with self._mapping:
-            stamp = [(status.st_ino, status.st_size) for status in map(Path.stat, paths)]
-            if self._mapped.get(space_id, (None,))[0] != stamp:
-                codes, owners = map(_mapped_file, paths)
-                words = hamming.as_words(codes[: len(codes) - len(codes) % hamming.BLOCK_BYTES])
-                count = (len(owners) - _HEADER.size) // _OWNER_BYTES
-                column = np.frombuffer(owners, np.int64, count, _HEADER.size)
-                self._mapped[space_id] = stamp, Codes(words, column)
-            return self._mapped[space_id][1]
+        """Under the lock. A mapping would keep a deleted file on the disk, so those are dropped."""
+        mapped = {id: held for id, held in self._mapped.items() if held[0] == self._stamp(id)}
+        if space_id not in mapped:
+            codes, owners = map(_mapped_file, self._paths(space_id))
+            words = hamming.as_words(codes[: len(codes) - len(codes) % hamming.BLOCK_BYTES])
+            count = (len(owners) - _HEADER.size) // _OWNER_BYTES
+            column = np.frombuffer(owners, np.int64, count, _HEADER.size)
+            mapped[space_id] = self._stamp(space_id), Codes(words, column)
+        self._mapped = mapped
+        return mapped[space_id][1]
 
     def _apply(self, db: Connection, space: Space, after: int) -> None:
         # Plain writes, since a full disk would kill a process that wrote through a mapping.
@@ -173,6 +217,13 @@ class Index:
                 os.fsync(file.fileno())
             owners.seek(0)
             owners.write(_HEADER.pack(space.changes, space.token, space.slots))
+
+
+def _token(db: Connection, space_id: int, number: int) -> int | None:
+    token: int | None = db.scalar(
+        select(changes.c.token).filter_by(space_id=space_id, number=number)
+    )
+    return token
 
 
 def _sizes(slots: int) -> tuple[int, int]:

@@ -6,7 +6,8 @@ import secrets
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,8 @@ from inkmatch.gallery.errors import GalleryError
 from inkmatch.media.content import Content, describe
 
 _CHUNK = 1 << 20
+# Keeping a file is mostly waiting, for a disk to flush or a bucket to answer.
+_AT_ONCE = 8
 
 
 def digest(content: Content) -> str:
@@ -24,6 +27,13 @@ def digest(content: Content) -> str:
 
 def originals_at(location: str) -> Originals:
     return RemoteOriginals(location) if "://" in location else FolderOriginals(Path(location))
+
+
+def side_by_side(work: Callable[[str], str | None], names: Iterable[str]) -> dict[str, str]:
+    """Does `work` for each file, and gives the faults that it returned."""
+    with ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="originals") as threads:
+        done = threads.map(lambda name: (name, work(name)), names, buffersize=4 * _AT_ONCE)
+        return {name: fault for name, fault in done if fault}
 
 
 class Originals(ABC):
@@ -43,6 +53,19 @@ class Originals(ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[str]: ...
+
+    def keep(self, files: Mapping[str, Content]) -> dict[str, str]:
+        """Puts those of `files` that are not there. Gives the cause for each that was refused."""
+
+        def one(name: str) -> str | None:
+            try:
+                if not self.has(name):
+                    self.put(name, files[name])
+            except InputError as error:
+                return error.cause
+            return None
+
+        return side_by_side(one, files)
 
     def checked(self, name: str, shown: str) -> Content:
         """The kept file under the name `shown`. GalleryError unless it is as it was enrolled."""
@@ -139,8 +162,10 @@ class RemoteOriginals(Originals):
             self._store.rm_file(self._path(name))
 
     def __iter__(self) -> Iterator[str]:
-        with self._reaching():
-            return (path.rpartition("/")[2] for path in self._store.glob(f"{self._root}/??/*"))
+        for prefix in range(256):  # A whole listing would not fit in memory.
+            with self._reaching():
+                paths = self._store.find(f"{self._root}/{prefix:02x}/")
+            yield from (path.rpartition("/")[2] for path in paths)
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name[:2]}/{name}"

@@ -14,15 +14,15 @@ from sqlalchemy import Connection, bindparam, null, select
 from inkmatch.errors import UsageError
 from inkmatch.gallery import catalogue, spaces
 from inkmatch.gallery.filters import Filter
-from inkmatch.gallery.index import Codes
+from inkmatch.gallery.index import Codes, Mask
 from inkmatch.gallery.probing import Probed
 from inkmatch.gallery.results import Candidate, SearchResult
 from inkmatch.gallery.schema import blobs, encodings, images, marks
+from inkmatch.gallery.spaces import Space
 from inkmatch.gallery.store import Store
 from inkmatch.marks import CODE_BITS, Among, Comparison, QueryKind
 from inkmatch.media.content import printable
 from inkmatch.media.paths import absolute
-from inkmatch.search import hamming
 from inkmatch.search.calibration import stranger_rate
 from inkmatch.search.fusion import fuse
 from inkmatch.search.matcher import Matcher
@@ -105,7 +105,7 @@ class Ranking:
                     mask &= np.isin(codes.owners, options.within)
                 searched = _count_marks(codes.owners, mask)
             if searched:
-                self._gather(space.id, codes, mask, searched)
+                self._gather(space, codes, mask, searched)
         candidates = self._candidates(searched)
         return SearchResult(
             views=self.probed.names,
@@ -128,32 +128,21 @@ class Ranking:
         theirs = select(marks.c.id).join(images).where(images.c.path_key.in_(keys))
         return list(self.db.scalars(theirs)) if keys else []
 
-    def _gather(
-        self, space_id: int, codes: Codes, mask: NDArray[np.bool_] | None, searched: int
-    ) -> None:
+    def _gather(self, space: Space, codes: Codes, mask: Mask | None, searched: int) -> None:
         options = self.options
         usual = self.matcher.shortlist_size(searched) if options.rerank else 0
         size = options.shortlist or max(options.top, usual)
-        first_block = self.first_slot // hamming.BLOCK_SLOTS
-        start = first_block * hamming.BLOCK_SLOTS
-        owners = codes.owners[start:]
-        if self.first_slot:
-            mask = np.ones(len(codes.owners), np.bool_) if mask is None else mask
-            mask[start : self.first_slot] = False
+        probes = [probe.codes for probe in self.probed.probes]
         while True:
-            found = hamming.nearest(
-                codes.words[first_block:],
-                len(owners),
-                [probe.codes for probe in self.probed.probes],
-                size,
-                mask=None if mask is None else mask[start:],
-                owners=owners,
-            )
+            if self.store.remote and not self.first_slot:
+                found = self.store.remote.nearest(self.store, space, probes, size, mask)
+            else:
+                found = codes.nearest(probes, size, mask, self.first_slot)
             shortlists = [
-                dict(zip(owners[slots].tolist(), distances.tolist(), strict=True))
+                dict(zip(codes.owners[slots].tolist(), distances.tolist(), strict=True))
                 for slots, distances in found
             ]
-            self._compare(space_id, shortlists)
+            self._compare(space.id, shortlists)
             exhausted = size >= searched or len(found[0].slots) < size
             if options.shortlist or exhausted or len(self._best) >= options.top:
                 return
@@ -220,6 +209,6 @@ class Ranking:
         )
 
 
-def _count_marks(owners: NDArray[np.int64], mask: NDArray[np.bool_]) -> int:
+def _count_marks(owners: NDArray[np.int64], mask: Mask) -> int:
     """A mark's slots lie side by side, so each is counted by its first."""
     return int(mask[:1].sum() + np.count_nonzero(mask[1:] & (owners[1:] != owners[:-1])))

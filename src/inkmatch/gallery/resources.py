@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from inkmatch.errors import UsageError
 from inkmatch.gallery.database import Database
 from inkmatch.gallery.pipeline import Workers
+from inkmatch.gallery.remote import Remote
 from inkmatch.gallery.store import Store
 
 
@@ -26,7 +27,8 @@ class Resources:
         self.database = database
         self.originals = originals
         self.threads = Workers.threads(None if executor else count)
-        own = Workers.threads(count)
+        self._remote = executor if isinstance(executor, Remote) else None
+        own = Workers.threads(count or (self._remote and self._remote.workers))
         self.workers = Workers(executor, own.count) if executor else own
         self._own = [self.threads.executor, own.executor]
         self._store: Store | None = None
@@ -42,6 +44,8 @@ class Resources:
                     self._store = Store(self.database)
                 elif create:
                     self._store = Store.create(self.database, self.originals)
+                if self._store:
+                    self._store.remote = self._remote
             return self._store
 
     def close(self) -> None:

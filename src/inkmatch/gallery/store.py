@@ -11,12 +11,13 @@ from pathlib import Path
 import platformdirs
 from sqlalchemy import Connection, delete, select, union
 
-from inkmatch.errors import InputError, UsageError
+from inkmatch.errors import UsageError
 from inkmatch.gallery import counters, schema
 from inkmatch.gallery.database import FILE, PATIENCE, Database, insert_all, portions
 from inkmatch.gallery.errors import GalleryError
 from inkmatch.gallery.index import Index
 from inkmatch.gallery.originals import Originals, digest, originals_at, private
+from inkmatch.gallery.remote import Remote
 from inkmatch.gallery.selection import Columns
 from inkmatch.media.content import Content
 
@@ -37,12 +38,14 @@ class Store:
             settings = {row.name: row.value for row in db.execute(select(schema.settings))}
             unsettled = counters.read(db, UNSETTLED) and not counters.read(db, UNVACUUMED)
         self.id: str = settings["id"]
+        self.home: str = settings["home"]  # Unlike `id`, it is not shared with backups.
         self._key = bytes.fromhex(settings["key"])
         self.originals_location = _originals_location(database, settings)
         self.originals: Originals = originals_at(self.originals_location)
-        home = database.folder or platformdirs.user_cache_path("inkmatch") / settings["home"]
+        home = database.folder or platformdirs.user_cache_path("inkmatch") / self.home
         self.index = Index(database, home / "index")
         self.columns = Columns()
+        self.remote: Remote | None = None
         self.beacon = None if database.folder else _beacon(settings)[0]
         if self.beacon and not self.originals.has(self.beacon):
             raise GalleryError(
@@ -77,12 +80,7 @@ class Store:
         failed: dict[str, str] = {}
 
         def keep() -> None:
-            for sha256, content in files.items():
-                if sha256 not in failed and not self.originals.has(sha256):
-                    try:
-                        self.originals.put(sha256, content)
-                    except InputError as error:
-                        failed[sha256] = error.cause
+            failed.update(self.originals.keep({n: c for n, c in files.items() if n not in failed}))
 
         with self.write() as db:
             loosen(db, list(files))
