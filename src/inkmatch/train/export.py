@@ -24,17 +24,20 @@ class _Detector(JointNetwork):
 
 
 class _Encoder(JointNetwork):
-    def forward(self, patches: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, patches: Tensor, positions: Tensor, drawing: Tensor) -> tuple[Tensor, ...]:
         taps = self.backbone(patches.flatten(0, 1)[None], positions.flatten(0, 1)[None])
-        return *(part[0] for part in self.coding(taps)), taps[-1][0]
+        return *(part[0] for part in self.coding(taps, drawing)), taps[-1][0]
 
 
 def export(trained: Weights, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     save_weights(trained, folder)
     bits = len(trained["coding.latent.bias"])
-    _write_graph(_Detector(bits, rank=0), ["cells"], folder / DETECTOR)
-    _write_graph(_Encoder(bits, rank=0), ["latent", "local", "ink", "tokens"], folder / ENCODER)
+    image = {"patches": torch.zeros(9, 11, 3 * PATCH**2), "positions": torch.zeros(9, 11, WIDTH)}
+    _write_graph(_Detector(bits, rank=0), image, ["cells"], folder / DETECTOR)
+    crop = image | {"drawing": torch.zeros(1, dtype=torch.long)}
+    outputs = ["latent", "local", "ink", "tokens"]
+    _write_graph(_Encoder(bits, rank=0), crop, outputs, folder / ENCODER)
 
 
 def save_weights(trained: Weights, folder: Path) -> None:
@@ -42,16 +45,18 @@ def save_weights(trained: Weights, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(save(halved))
 
 
-def _write_graph(network: nn.Module, outputs: list[str], path: Path) -> None:
+def _write_graph(
+    network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path
+) -> None:
     grid = {0: "rows", 1: "columns"}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
-            (torch.zeros(9, 11, 3 * PATCH**2), torch.zeros(9, 11, WIDTH)),
-            input_names=["patches", "positions"],
+            tuple(inputs.values()),
+            input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=(grid, grid),
+            dynamic_shapes=tuple(grid if value.ndim == 3 else None for value in inputs.values()),
             opset_version=21,
             optimize=False,  # folding would mix these placeholder weights into new constants
             verbose=False,

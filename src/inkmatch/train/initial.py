@@ -22,7 +22,9 @@ def initialise(head: CodeHead, taps: list[Tensor], on_tattoo: Tensor, drawing: T
     with torch.no_grad():
         chunks = torch.arange(len(drawing)).split(24)
         parts = (head.pool([tap[chunk].float() for tap in taps]) for chunk in chunks)
-        wholes, samples = zip(*((whole, every[:, ::11].clone()) for whole, every, _ in parts), strict=True)
+        wholes, samples = zip(
+            *((whole, every[:, ::11].clone()) for whole, every, _ in parts), strict=True
+        )
         pooled, patches = torch.cat(wholes), torch.cat(samples)
         for kind in (0, 1):
             alike = drawing == kind

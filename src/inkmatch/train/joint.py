@@ -19,6 +19,7 @@ from inkmatch.errors import UsageError
 from inkmatch.marks import CODE_BITS
 from inkmatch.train import losses
 from inkmatch.train.artwork import Artwork
+from inkmatch.train.descent import Descent, Rates
 from inkmatch.train.folder import Exhibit, Face
 from inkmatch.train.identities import Identities
 from inkmatch.train.initial import initialise
@@ -28,9 +29,9 @@ from inkmatch.train.views import View
 from inkmatch.vision.backbone import POSITIONS, Weights
 from inkmatch.vision.patches import Grid, Positions, cut
 
-_WARM_UP = 40
+_WARMING_RATES: Rates = {("detection",): 1.5e-3}
 _AVERAGE_OVER = 60
-_REPLAY = 350  # batches of scenes whose tokens are kept: a step of the head alone costs little
+_REPLAY = 600  # batches of scenes whose tokens are kept: a step of the head alone costs little
 _WHITENING_BATCHES = 40
 
 
@@ -47,7 +48,7 @@ class Recipe:
     scenes: int = 4
     pairs: int = 12
     bits: int = CODE_BITS
-    adapter_rate: float = 1.2e-4
+    adapter_rate: float = 2e-4
     head_rate: float = 4e-4
     buffer: int = 240
     # The paper weighs both at 1. On unit-length features that would drown the identity loss.
@@ -84,19 +85,13 @@ class Trainer:
                 parameter.data = parameter.data.bfloat16()
         trained = self.network.trained()
         # The latent layer starts well, and the others of its head are nearly untrained.
-        rates = {
+        rates: Rates = {
             ("backbone",): recipe.adapter_rate,
-            ("detection",): recipe.head_rate,
+            ("detection",): 1.5 * recipe.head_rate,
             ("coding.ink", "coding.local", "coding.centres"): recipe.head_rate,
             ("coding.latent",): recipe.head_rate / 8,
         }
-        self._rates = list(rates.values())
-        self._optimiser = torch.optim.AdamW(
-            [{"params": [p for n, p in trained.items() if n.startswith(part)]} for part in rates],
-            betas=(0.9, 0.98),
-            weight_decay=0.02,
-            fused=True,
-        )
+        self._descent = Descent(trained, rates)
         self._average = {name: value.detach().clone() for name, value in trained.items()}
         self._anchors = torch.zeros(len(self._identities), recipe.bits, device=self._device)
         self._replay: deque[_Seen] = deque(maxlen=_REPLAY)
@@ -130,7 +125,7 @@ class Trainer:
                 if terms:
                     torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
                 report |= {name: term.item() for name, term in terms.items()}
-            _descend(self._optimiser, [r * _pace(self.step, recipe.steps) for r in self._rates])
+            self._descent.step(self.step, recipe.steps)
             self.step += 1
             share = max(1 / _AVERAGE_OVER, min(1, 8 / self.step))
             for name, value in self.network.trained().items():
@@ -141,7 +136,7 @@ class Trainer:
         state = {"anchors": self._anchors, "buffer": self._buffer, "labels": self._buffer_labels}
         for name, value in self.network.trained().items():
             state |= {f"weight/{name}": value.detach(), f"average/{name}": self._average[name]}
-            state |= {f"{key}/{name}": kept for key, kept in self._optimiser.state[value].items()}
+        state |= self._descent.state()
         about = {"step": str(self.step), "recipe": json.dumps(asdict(self.recipe))}
         partial = path.with_suffix(".partial")
         save_file({name: value.contiguous() for name, value in state.items()}, partial, about)
@@ -163,9 +158,7 @@ class Trainer:
         for name, value in self.network.trained().items():
             value.data.copy_(state[f"weight/{name}"])
             self._average[name] = state[f"average/{name}"]
-            if f"step/{name}" in state:
-                moments = ("step", "exp_avg", "exp_avg_sq")
-                self._optimiser.state[value] = {key: state[f"{key}/{name}"] for key in moments}
+        self._descent.resume(state)
 
     def _detect(self, rng: Generator) -> dict[str, Tensor]:
         recipe = self.recipe
@@ -222,14 +215,13 @@ class Trainer:
     def _warm_detection(self, rng: Generator) -> None:
         """Trains the new head alone, so that its first gradients do not wreck the backbone."""
         with torch.no_grad(), self._precision():
-            self._replay.extend(self._see(rng) for _ in range(min(_REPLAY, self.recipe.steps // 2)))
-        head, steps = self.network.detection, 4 * len(self._replay)
-        optimiser = torch.optim.AdamW(head.parameters(), betas=(0.9, 0.98), weight_decay=0.02)
+            self._replay.extend(self._see(rng) for _ in range(min(_REPLAY, self.recipe.steps)))
+        descent, steps = Descent(self.network.trained(), _WARMING_RATES), 3 * len(self._replay)
         for step in range(steps):
             with self._precision():
                 loss = self._detection_loss(self._replay[rng.integers(len(self._replay))])
             torch.autograd.backward(loss)
-            _descend(optimiser, [1e-3 * _pace(step, steps)])
+            descent.step(step, steps)
 
     def _warm_coding(self, rng: Generator) -> None:
         batches = min(_WHITENING_BATCHES, 1 + self.recipe.steps // 8)
@@ -263,18 +255,6 @@ class Trainer:
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved)
-
-
-def _pace(step: int, steps: int) -> float:
-    return min((step + 1) / _WARM_UP, 1, 1.5 * (1 - step / steps))
-
-
-def _descend(optimiser: torch.optim.Optimizer, rates: Sequence[float]) -> None:
-    for group, rate in zip(optimiser.param_groups, rates, strict=True):
-        group["lr"] = rate
-        torch.nn.utils.clip_grad_norm_(group["params"], 3.0)
-    optimiser.step()
-    optimiser.zero_grad()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

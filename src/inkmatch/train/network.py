@@ -96,6 +96,20 @@ class Backbone(nn.Module):
         return taps
 
 
+class Convolution(nn.Module):
+    """Keeps its kernel as a matrix, which is what the Muon optimiser takes."""
+
+    def __init__(self, inputs: int, outputs: int, side: int = 1, reach: int = 1) -> None:
+        super().__init__()
+        plain = nn.Linear(inputs * side**2, outputs)
+        self.weight, self.bias = plain.weight, plain.bias
+        self.shape, self.reach = (outputs, inputs, side, side), reach
+
+    def forward(self, maps: Tensor) -> Tensor:
+        kernel, padding = self.weight.view(self.shape), self.reach * (self.shape[-1] // 2)
+        return functional.conv2d(maps, kernel, self.bias, padding=padding, dilation=self.reach)
+
+
 class DetectionHead(nn.Module):
     """Anchor-free: every cell predicts a box and its quality. See `vision.cells`."""
 
@@ -104,17 +118,17 @@ class DetectionHead(nn.Module):
         self.mix = nn.Linear(len(TAPS) * WIDTH, HEAD_WIDTH)
         self.context = nn.ModuleList(
             nn.Sequential(
-                nn.Conv2d(HEAD_WIDTH, HEAD_WIDTH // 2, 3, padding=reach, dilation=reach),
+                Convolution(HEAD_WIDTH, HEAD_WIDTH // 2, 3, reach),
                 nn.GroupNorm(1, HEAD_WIDTH // 2),
                 nn.GELU(),
-                nn.Conv2d(HEAD_WIDTH // 2, HEAD_WIDTH, 1),
+                Convolution(HEAD_WIDTH // 2, HEAD_WIDTH),
             )
             for reach in (1, 2, 4, 6, 2, 1)
         )
         predict = nn.Conv2d(48, cells.CHANNELS, 3, padding=1)
         self.finer = nn.Sequential(
             nn.GroupNorm(1, HEAD_WIDTH),
-            nn.Conv2d(HEAD_WIDTH, 48 * cells.CELLS_PER_PATCH**2, 1),
+            Convolution(HEAD_WIDTH, 48 * cells.CELLS_PER_PATCH**2),
             nn.PixelShuffle(cells.CELLS_PER_PATCH),
             nn.GELU(),
             predict,

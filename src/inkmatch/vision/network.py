@@ -55,8 +55,8 @@ class Network:
         """The detection head's (cell rows, cell columns, channels); see `vision.cells`."""
         return self._run(DETECTOR, True, ["cells"], pixels)[0]
 
-    def describe(self, pixels: Pixels) -> Description:
-        return Description(*self._run(ENCODER, True, list(Description._fields), pixels))
+    def describe(self, pixels: Pixels, drawing: bool = False) -> Description:
+        return Description(*self._run(ENCODER, True, list(Description._fields), pixels, drawing))
 
     def class_token(self, pixels: Pixels) -> Floats:
         """The class token of the backbone as published, without our adapters."""
@@ -67,13 +67,17 @@ class Network:
         patches = self._run(ENCODER, False, ["tokens"], pixels)[0][1:]
         return patches.reshape(len(pixels) // PATCH, -1, patches.shape[1])
 
-    def _run(self, graph: str, adapted: bool, outputs: list[str], pixels: Pixels) -> list[Floats]:
+    def _run(
+        self, graph: str, adapted: bool, outputs: list[str], pixels: Pixels, drawing: bool = False
+    ) -> list[Floats]:
         patches = cut(pixels)
         with self._lock:
             if (graph, adapted) not in self._sessions:
                 self._sessions[graph, adapted] = self._open(graph, adapted)
             positions = self._positions.of(Grid(*patches.shape[:2]))
-        inputs = {"patches": patches, "positions": positions}
+        inputs: dict[str, np.ndarray] = {"patches": patches, "positions": positions}
+        if graph == ENCODER:
+            inputs["drawing"] = np.array([drawing], np.int64)
         return list(self._sessions[graph, adapted].run(outputs, inputs))
 
     @cached_property

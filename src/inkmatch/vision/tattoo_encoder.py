@@ -70,15 +70,17 @@ class TattooEncoder:
         shares = np.reshape(inner, (2, 2)) / (width, height)
         box = box_within(to_image(shares, region).ravel(), region)
         detection = Detection(Kind.TATTOO, given or box, float(strokes is not None), origin)
-        return _probe(detection, self._looks(flat[y1:y2, x1:x2], box, QUERY_POSES))
+        return _probe(detection, self._looks(flat[y1:y2, x1:x2], box, QUERY_POSES, True))
 
-    def _looks(self, grey: Pixels, box: Box, poses: Sequence[Pose]) -> list[TattooFeatures]:
+    def _looks(
+        self, grey: Pixels, box: Box, poses: Sequence[Pose], drawing: bool = False
+    ) -> list[TattooFeatures]:
         """One look for each pose, all mapped back onto `box`. The first holds the keypoints."""
         grid = Grid.fitting(box.width, box.height, PATCHES)
         pixels = level(resize(grey, grid.size))
         looks: list[TattooFeatures] = []
         for pose in poses:
-            latent, local, ink = self._network.describe(pose.apply(pixels))
+            latent, local, ink = self._network.describe(pose.apply(pixels), drawing)
             shape = grid[::-1] if pose.quarters % 2 else grid
             local = pose.undo(local.reshape(*shape, -1)).reshape(local.shape)
             ink = pose.undo(ink.reshape(shape))
