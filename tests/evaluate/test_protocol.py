@@ -23,7 +23,7 @@ def test_an_images_boxes_are_gathered_and_an_empty_row_is_an_image_without_any(p
 @pytest.mark.parametrize(
     ("tables", "cause"),
     [
-        ({}, "holds no table"),
+        ({}, "holds none of them"),
         ({"gallery": GALLERY}, "holds gallery.csv"),
         ({"gallery": GALLERY, "probes": ["path", "p.jpg"]}, "probes.csv.*subject"),
         ({"gallery": GALLERY, "probes": ["path,subject"]}, "no rows"),
@@ -39,7 +39,7 @@ def test_a_protocol_that_makes_no_sense_is_refused(protocol, tables, cause):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(UsageError, match="absent: No such file"):
+    with pytest.raises(UsageError, match="absent: not a folder"):
         read_protocol(tmp_path / "absent")
 
 

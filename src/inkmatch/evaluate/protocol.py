@@ -7,12 +7,11 @@ from pathlib import Path
 from inkmatch.errors import InputError, UsageError
 from inkmatch.marks import Box
 from inkmatch.media.content import printable
-from inkmatch.media.item import Item
+from inkmatch.media.item import Item, subject_text
 from inkmatch.media.manifest import BOX_COLUMNS, Manifest
 from inkmatch.media.paths import absolute, resolve_path
-from inkmatch.media.tables import read_table
+from inkmatch.media.tables import find_table, read_table
 
-_EXTENSIONS = (".csv", ".tsv", ".xlsx")
 _MOST_ROWS_NAMED = 5
 
 
@@ -52,24 +51,21 @@ def group_of(item: Item) -> str:
 
 def read_protocol(folder: Path) -> SearchProtocol | DetectionProtocol:
     folder = absolute(folder)
+    if not folder.is_dir():
+        raise UsageError(f"{printable(folder)}: not a folder; name a protocol's folder")
     try:
-        tables = [path for path in folder.iterdir() if path.suffix.lower() in _EXTENSIONS]
-    except OSError as error:
-        raise UsageError(
-            f"{printable(folder)}: {error.strerror}; name a protocol's folder"
-        ) from None
-    match [
-        sorted(path for path in tables if path.stem.lower() == name)
-        for name in ("gallery", "probes", "boxes")
-    ]:
-        case [gallery], [probes], []:
+        tables = [find_table(folder, name) for name in ("gallery", "probes", "boxes")]
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    match tables:
+        case Path() as gallery, Path() as probes, None:
             return _search(folder, gallery, probes)
-        case [], [], [boxes]:
+        case None, None, Path() as boxes:
             return _detection(folder, boxes)
-    names = ", ".join(sorted(printable(path.name) for path in tables)) or "no table"
+    names = ", ".join(path.name for path in tables if path) or "none of them"
     raise UsageError(
-        f"{printable(folder)}: a protocol is either gallery.csv with probes.csv, or boxes.csv,"
-        f" each once; this folder holds {names}"
+        f"{printable(folder)}: a protocol is either gallery.csv with probes.csv, or boxes.csv;"
+        f" this folder holds {names}"
     )
 
 
@@ -120,7 +116,7 @@ def _items(table: Path, groups: dict[str, str], *columns: str) -> list[Item]:
         raise UsageError("; ".join(errors[:_MOST_ROWS_NAMED]))
     items = []
     for item in (row for row in rows if isinstance(row, Item)):
-        group = groups.setdefault(group_of(item).casefold(), group_of(item))
+        group = groups.setdefault(subject_text(group_of(item)).casefold(), group_of(item))
         items.append(replace(item, metadata={**item.metadata, "group": group}))
     return items
 

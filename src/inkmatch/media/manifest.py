@@ -1,6 +1,7 @@
 """A manifest's rows as items: their file, subject, box and metadata."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -24,12 +25,13 @@ from inkmatch.media.values import (
     spelling_shown,
 )
 
-__all__ = ["BOX_COLUMNS", "EYE_COLUMNS", "Manifest", "read_box", "resolve_path"]
+__all__ = ["BOX_COLUMNS", "EYE_COLUMNS", "Manifest", "read_box", "read_places", "resolve_path"]
 
 BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 EYE_COLUMNS = ("eye1_x", "eye1_y", "eye2_x", "eye2_y")
 _NOT_METADATA = {"path", "subject", *BOX_COLUMNS, *EYE_COLUMNS}
 _FAILED_FORMULAS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
 
 class Manifest:
@@ -69,6 +71,12 @@ class Manifest:
         )
         if item.subject in _FAILED_FORMULAS:
             return item.failure(f"the subject is the spreadsheet error {item.subject}")
+        if _ROUNDED.fullmatch(item.subject) and "rounded" not in self._noted:
+            self._noted.add("rounded")
+            self._note(
+                f"{self._content.name}: {row.place}: the subject {item.subject} looks like a long "
+                "number that a spreadsheet has rounded, which can make one subject of several."
+            )
         try:
             hint = Hint(read_box(row), _read_eyes(row), _choice(row, "sketch_type", SketchType))
         except ValueError as error:
@@ -110,7 +118,7 @@ class Manifest:
 
 def read_box(row: Row) -> Box | None:
     """The row's box, or None if it gives none. Raises ValueError with the cause."""
-    if (numbers := _numbers(row, BOX_COLUMNS, "a box")) is None:
+    if (numbers := read_places(row, BOX_COLUMNS, "a box")) is None:
         return None
     shown = ",".join(f"{number:g}" for number in numbers)
     if max(numbers) <= 1 and any(number % 1 for number in numbers):
@@ -122,7 +130,7 @@ def read_box(row: Row) -> Box | None:
 
 
 def _read_eyes(row: Row) -> tuple[Point, Point] | None:
-    if (numbers := _numbers(row, EYE_COLUMNS, "a pair of eyes")) is None:
+    if (numbers := read_places(row, EYE_COLUMNS, "a pair of eyes")) is None:
         return None
     x1, y1, x2, y2 = numbers
     if (x1, y1) == (x2, y2):
@@ -130,8 +138,11 @@ def _read_eyes(row: Row) -> tuple[Point, Point] | None:
     return (x1, y1), (x2, y2)
 
 
-def _numbers(row: Row, columns: Sequence[str], what: str) -> list[float] | None:
-    """Two points, as x, y, x, y. Whether 1.200 is 1.2 or 1200 follows from the other three."""
+def read_places(row: Row, columns: Sequence[str], what: str) -> list[float] | None:
+    """Two or more points, as x, y, x, y, or None if the row gives none. Raises ValueError.
+
+    Whether 1.200 is 1.2 or 1200 follows from the other numbers.
+    """
     if not any(row[column] for column in columns):
         return None
     cells = [by_spelling(row[column].removesuffix("px")) for column in columns]
@@ -154,7 +165,7 @@ def _numbers(row: Row, columns: Sequence[str], what: str) -> list[float] | None:
 
 
 def _plausible(numbers: Sequence[float], box: bool) -> bool:
-    x1, y1, x2, y2 = numbers
+    x1, y1, x2, y2, *_ = numbers
     span = min(x2 - x1, y2 - y1) if box else math.hypot(x2 - x1, y2 - y1)
     return max(numbers) <= limits.EDGE and 8 <= span <= (limits.EDGE if box else 4000)
 

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
+from inkmatch.media.content import printable
+
 
 def absolute(path: str | os.PathLike[str]) -> Path:
     """`path` without `..`, and with its links kept wherever that names the same file."""
@@ -43,7 +45,7 @@ def resolve_path(cell: str, table: Path) -> Path:
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    return unicodedata.normalize("NFKC", printable(name)).casefold()
 
 
 @lru_cache(maxsize=8)

@@ -14,7 +14,7 @@ from typing import TextIO
 
 from inkmatch.errors import InputError
 from inkmatch.media import limits
-from inkmatch.media.content import Content, Readable
+from inkmatch.media.content import Content, Readable, describe, printable
 
 type Cell = str | int | float | None
 type _Record = list[str] | csv.Error
@@ -49,6 +49,19 @@ def field_name(text: str) -> str:
     """The one spelling of a column's or a filter's name: `Body Location` is `body_location`."""
     plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower()
     return "_".join(re.findall(r"[^\s_-]+", plain))
+
+
+def find_table(folder: Path, name: str) -> Path | None:
+    """The folder's table `name`, in any letter case, as CSV, TSV or a workbook."""
+    wanted = {name + extension for extension in (".csv", ".tsv", ".xlsx")}
+    try:
+        found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
+    except OSError as error:
+        raise InputError(printable(folder), describe(error)) from None
+    if len(found) > 1:
+        names = " and ".join(printable(path.name) for path in found)
+        raise InputError(printable(folder), f"it holds {names}: keep only one of them")
+    return found[0] if found else None
 
 
 def read_table(

@@ -9,17 +9,18 @@ import numpy as np
 
 from inkmatch.errors import InputError
 from inkmatch.marks import Box
-from inkmatch.media.manifest import read_box, resolve_path
-from inkmatch.media.tables import Row, read_table
+from inkmatch.media.item import subject_text
+from inkmatch.media.manifest import BOX_COLUMNS, read_box, read_places, resolve_path
+from inkmatch.media.tables import Row, field_name, find_table, read_table
 from inkmatch.vision.backbone import Floats
 
 LANDMARK_COLUMNS = tuple(
     f"{point}_{axis}" for point in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"
 )
-_BOX_COLUMNS = ("path", "x1", "y1", "x2", "y2")
 _DRAWINGS = {"sketch", "design"}
 _KINDS = {"photo", "negative", "", *_DRAWINGS}
 _SPLITS = {"train", "validation", "test", ""}
+_YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0", ""}
 # Shares held out. Tattoos with several photos are the only true test of a code, and are few.
 _HELD_MATED, _HELD_DRAWN, _HELD_SINGLE = 0.67, 0.36, 0.11
 _MOST_HELD = 300
@@ -47,8 +48,8 @@ class Face:
 
 def read_tattoos(folder: Path) -> list[Exhibit]:
     """Every image but those of the `test` split."""
-    table = folder / "images.csv"
-    boxes = _read_boxes(folder / "train-boxes.csv")
+    table = table_in(folder, "images")
+    boxes = _read_boxes(table_in(folder, "train-boxes"))
     exhibits = []
     for row in read_table(table, required=("path",)):
         kind, split = _choice(row, "kind", _KINDS, table), _choice(row, "split", _SPLITS, table)
@@ -61,10 +62,10 @@ def read_tattoos(folder: Path) -> list[Exhibit]:
         exhibits.append(
             Exhibit(
                 path,
-                row["tattoo"] or row["path"],
+                subject_text(row["tattoo"] or row["path"]),
                 kind in _DRAWINGS,
                 tuple(found),
-                dark_skin=row["dark_skin"].casefold() in {"yes", "true", "1"},
+                dark_skin=_choice(row, "dark_skin", _YES | _NO, table) in _YES,
                 held_out=split == "validation",
             )
         )
@@ -75,26 +76,36 @@ def read_tattoos(folder: Path) -> list[Exhibit]:
 
 def read_faces(folder: Path) -> list[Face]:
     """The rows of landmarks.csv, but for images that images.csv puts in the `test` split."""
-    index, table = folder / "images.csv", folder / "landmarks.csv"
+    index, table = table_in(folder, "images"), table_in(folder, "landmarks")
     listed = {resolve_path(row["path"], index): row for row in read_table(index)}
     faces = []
-    for row in read_table(table, required=(*_BOX_COLUMNS, *LANDMARK_COLUMNS)):
+    for row in read_table(table, required=("path", *BOX_COLUMNS, *LANDMARK_COLUMNS)):
         path = _existing(row, table)
         about = listed.get(path)
-        if about and about["split"].casefold() == "test":
+        if about and field_name(about["split"]) == "test":
             continue
         try:
-            numbers = np.array([row[c] for c in (*_BOX_COLUMNS[1:], *LANDMARK_COLUMNS)], np.float32)
+            box = read_places(row, BOX_COLUMNS, "a box")
+            landmarks = read_places(row, LANDMARK_COLUMNS, "a face")
         except ValueError as error:
             raise InputError(table, f"row {row.number}: {error}") from error
-        drawn = bool(about and about["kind"].casefold() in {"drawn", "composite"})
+        if not (box and landmarks and box[0] < box[2] and box[1] < box[3]):
+            raise InputError(table, f"row {row.number}: a face needs its box and its five points")
+        numbers = np.array(box + landmarks, np.float32)
+        drawn = bool(about and field_name(about["kind"]) in {"drawn", "composite"})
         faces.append(Face(path, numbers[:4], numbers[4:].reshape(5, 2), drawn))
     return faces
 
 
+def table_in(folder: Path, name: str) -> Path:
+    if (table := find_table(folder, name)) is None:
+        raise InputError(folder, f"a training folder needs {name}.csv")
+    return table
+
+
 def _read_boxes(table: Path) -> dict[Path, list[Box]]:
     boxes: dict[Path, list[Box]] = defaultdict(list)
-    for row in read_table(table, required=_BOX_COLUMNS):
+    for row in read_table(table, required=("path", *BOX_COLUMNS)):
         try:
             box = read_box(row)
         except ValueError as error:
@@ -104,13 +115,15 @@ def _read_boxes(table: Path) -> dict[Path, list[Box]]:
 
 
 def _choice(row: Row, column: str, allowed: set[str], table: Path) -> str:
-    if (value := row[column].casefold()) not in allowed:
+    if (value := field_name(row[column])) not in allowed:
         choices = ", ".join(sorted(allowed - {""}))
         raise InputError(table, f"row {row.number}: {column} {value!r} is not one of {choices}")
     return value
 
 
 def _existing(row: Row, table: Path) -> Path:
+    if not row["path"]:
+        raise InputError(table, f"row {row.number}: the path is empty")
     if not (path := resolve_path(row["path"], table)).is_file():
         raise InputError(table, f"row {row.number}: there is no file {path}")
     return path
