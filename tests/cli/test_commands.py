@@ -235,3 +235,10 @@ def test_a_killed_enrolment_is_finished_by_the_same_command(run, pictures, box):
     assert run("verify", "new").status == 0
     assert run(*arguments).status == 0
     assert [line["subject"] for line in run("list", "new", "--json").lines] == list("0123")
+
+
+def test_a_folder_of_queries_counts_its_strays_and_leaves_out_the_gallery(run, g, pictures):
+    shutil.copy(pictures.tattoo(0), "query.jpg")
+    Path("Thumbs.db").write_bytes(bytes(64))
+    done = run("search", g, ".", "--json")
+    assert (done.status, len(done.lines), done.err) == (0, 1, "1 stray file passed over.\n")

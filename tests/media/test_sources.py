@@ -174,3 +174,21 @@ def test_a_column_settles_its_own_spelling_or_is_reported(manifest):
     first, _ = sources
     assert list(first.metadata.values()) == ["2024-02-01", "2024-01-02 10:30", "01/02/2024", "1234"]
     assert len(sources.notes) == 1 and "row 2, column 'unknown'" in sources.notes[0]
+
+
+def test_strays_that_may_hold_evidence_are_pointed_out(put, tmp_path):
+    put("a.jpg")
+    put("more.zip", "report.docx", "~$report.docx", "list.xlsx", "notes.txt", data=b"PK\3\4")
+    sources = Sources([tmp_path])
+    assert (subjects(sources), sources.strays) == (["a"], 5)
+    table, packed = sources.notes
+    assert "list.xlsx: a manifest" in table and "more.zip and 1 more like it" in packed
+    with pytest.raises(InputError, match="an archive or a document"):
+        read_picture(tmp_path / "more.zip")
+
+
+def test_a_subject_that_a_spreadsheet_rounded_is_kept_and_pointed_out(manifest):
+    sources = manifest("path,subject\na.jpg,1E5\na.jpg,1.23457E+15\n")
+    assert subjects(sources) == ["1E5", "1.23457E+15"]
+    (note,) = sources.notes
+    assert "row 3" in note and "rounded" in note

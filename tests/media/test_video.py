@@ -21,6 +21,8 @@ CONTAINERS = [
     ("mpeg", "mpeg2video"),
     ("h264", "libx264"),
     ("hevc", "libx265"),
+    ("mjpeg", "mjpeg"),
+    ("mpjpeg", "mjpeg"),
 ]
 
 
@@ -111,3 +113,9 @@ def test_a_playlist_opens_no_other_file(files, two_scenes, tmp_path, monkeypatch
     (tmp_path / name).write_text(playlist)
     with pytest.raises(InputError, match="not an image"):
         read_picture(tmp_path / name)
+
+
+def test_a_photo_with_appended_previews_is_no_video(files):
+    photo, preview = files.saved(files.photo(), "JPEG"), files.saved(files.photo((24, 16)), "JPEG")
+    assert medium_of(photo + 3 * preview) is Medium.IMAGE
+    assert medium_of(files.pages([files.photo()] * 9, "MPO")) is Medium.IMAGE

@@ -47,7 +47,10 @@ def detect(
         return _Seen(found.picture.page, found.picture.time, found.detections, drawing)
 
     failed = False
-    with closing(detect_many(Engine(), images, min_score, keep)) as results:
+    with (
+        options.inputs(images) as sources,
+        closing(detect_many(Engine(), sources, min_score, keep)) as results,
+    ):
         for result in results:
             if isinstance(result, InputError):
                 failed = True

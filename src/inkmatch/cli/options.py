@@ -1,17 +1,20 @@
 """The arguments that several commands share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from inkmatch.cli.terminal import counted, say
 from inkmatch.errors import UsageError
 from inkmatch.marks import Among, Point, QueryKind, SketchType
 
 if TYPE_CHECKING:
     from inkmatch.gallery import Gallery
+    from inkmatch.media.sources import Sources
 
 GalleryArg = Annotated[
     str, typer.Argument(metavar="GALLERY", help="A gallery's folder, or a postgresql:// URL.")
@@ -83,6 +86,19 @@ def open_gallery(
     return Gallery(
         location, create=create, executor=executor, case=case, originals=originals, interface="cli"
     )
+
+
+@contextmanager
+def inputs(paths: Iterable[str], gallery: str | None = None) -> Iterator[Sources]:
+    """Files to search or detect with. Afterwards it tells what their folders held besides."""
+    from inkmatch.media.sources import Sources
+
+    sources = Sources(paths, enrolling=False, exclude=[gallery] if gallery else [])
+    yield sources
+    for note in sources.notes:
+        say(f"Note: {note}")
+    if sources.strays:
+        say(f"{counted(sources.strays, 'stray file')} passed over.")
 
 
 def read_box(typed: str | None) -> list[float] | None:

@@ -69,9 +69,12 @@ def search(
 
         album = Album(picture)
     failed = False
-    with options.open_gallery(location, case, cluster=cluster) as gallery:
+    with (
+        options.inputs(queries, location) as sources,
+        options.open_gallery(location, case, cluster=cluster) as gallery,
+    ):
         results = gallery.search_many(
-            queries,
+            [sources],
             hint=hint,
             together=together,
             save=save,
@@ -134,6 +137,7 @@ def _record(result: SearchResult, points: bool) -> dict[str, object]:
         "total": result.total,
         "filters": [str(condition) for condition in result.filters],
         "strict": result.strict,
+        "unknown_fields": result.unknown_fields,
         "model": result.model,
         "saved_as": result.saved_as,
         "query_marks": [

@@ -10,6 +10,7 @@ from itertools import groupby
 from PIL import Image
 
 from inkmatch.errors import InputError
+from inkmatch.gallery import stated
 from inkmatch.gallery.pipeline import Workers, result_for
 from inkmatch.gallery.records import MarkRecord
 from inkmatch.marks import Box, Detection, Encoding, Hint, Kind
@@ -45,13 +46,14 @@ def analyse(engine: Engine, content: Content, kind: Kind | None, hint: Hint) -> 
     """The marks to enrol from a file."""
 
     def locate(picture: Picture) -> list[Detection]:
-        return engine.locate(picture, kind or picture.kind, picture.checked(hint, content.name))
+        return stated.locate(engine, picture, kind, picture.checked(hint, content.name))
 
-    return [
-        describe(engine, found.picture, detection)
+    marks = (
+        (found.picture, detection, describe(engine, found.picture, detection))
         for found in sightings(content, locate, hint)
         for detection in found.detections
-    ]
+    )
+    return list(stated.apt(marks)) if kind else [mark for *_, mark in marks]
 
 
 def describe_again(
@@ -70,7 +72,7 @@ def detect(engine: Engine, content: Content, min_score: float | None) -> Iterato
 
 
 def detect_many[T](
-    engine: Engine, paths: Iterable[str], min_score: float | None, keep: Callable[[Found], T]
+    engine: Engine, items: Sources, min_score: float | None, keep: Callable[[Found], T]
 ) -> Generator[tuple[str, list[T]] | InputError]:
     """Each file of some files, folders and manifests with its marks, in order, on all cores.
 
@@ -80,7 +82,6 @@ def detect_many[T](
     def work(item: Item) -> list[T]:
         return list(map(keep, detect(engine, Content(item.path), min_score)))
 
-    items = Sources(paths, enrolling=False)
     jobs = ((item, partial(work, item) if isinstance(item, Item) else None) for item in items)
     workers = Workers.threads()
     with workers.executor, closing(workers.ordered(jobs)) as started:

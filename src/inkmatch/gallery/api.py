@@ -64,7 +64,7 @@ from inkmatch.media.content import Content
 from inkmatch.media.images import read_picture
 from inkmatch.media.item import Item
 from inkmatch.media.picture import Picture
-from inkmatch.media.sources import SubjectFrom
+from inkmatch.media.sources import Sources, SubjectFrom
 from inkmatch.search.engine import Engine
 
 type ImageName = int | str | os.PathLike[str]
@@ -198,7 +198,7 @@ class Gallery:
 
     def search_many(
         self,
-        queries: Source | Iterable[Source | Query],
+        queries: Source | Iterable[Source | Query | Sources],
         *,
         hint: Hint = NO_HINT,
         together: bool = False,

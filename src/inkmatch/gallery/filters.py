@@ -4,6 +4,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -96,7 +97,9 @@ class Filter:
 
 
 def _ordered(order: str, left: Value, right: Value) -> bool | None:
-    """None if the two cannot be compared. A year can be compared with a date."""
+    """None if the two cannot be compared. A year, or 20240223, can be compared with a date."""
+    if isinstance(left, date) != isinstance(right, date):
+        left, right = _as_date(left), _as_date(right)
     if isinstance(left, date) == isinstance(right, date):
         return _ORDERS[order](left, right)
     years = [value.year if isinstance(value, date) else value for value in (left, right)]
@@ -104,6 +107,13 @@ def _ordered(order: str, left: Value, right: Value) -> bool | None:
         return None
     # A record that gives only the year may lie on either side of a day in that year.
     return (years[0] == years[1] and isinstance(right, date)) or _ORDERS[order](*years)
+
+
+def _as_date(value: Value) -> Value:
+    if isinstance(value, float) and re.fullmatch(r"(?:19|20)\d{6}", digits := f"{value:.15g}"):
+        with suppress(ValueError):
+            return date.fromisoformat(digits)
+    return value
 
 
 def _parts(text: str, separators: str) -> list[str]:

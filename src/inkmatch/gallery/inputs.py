@@ -4,13 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
 from inkmatch.errors import UsageError
 from inkmatch.marks import Box, Hint, SketchType
-
-if TYPE_CHECKING:
-    from inkmatch.media.picture import Picture
+from inkmatch.media.picture import Picture
 
 type Source = str | os.PathLike[str] | Upload
 
@@ -37,6 +34,14 @@ class View:
     hint: Hint = NO_HINT
     page: int | None = None
     time: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, str | os.PathLike | Upload | Picture):
+            raise UsageError(
+                f"a query is a path or an Upload, not a value of type {type(self.source).__name__}."
+                " Query.of(a, b) searches with several pictures of one mark, and search_many with"
+                " each in turn."
+            )
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from inkmatch.errors import UsageError
-from inkmatch.gallery import analysis
+from inkmatch.gallery import analysis, stated
 from inkmatch.gallery.inputs import Query, Upload, View, overlay, storable
 from inkmatch.gallery.originals import digest
 from inkmatch.gallery.results import QueryMark
@@ -54,8 +54,11 @@ def probe(engine: Engine, matcher: Matcher, kind: QueryKind, query: Query) -> Pr
         content = content_of(view)
         if isinstance(content, Content):
             content.check()
-        for picture, found in _probes(engine, matcher, kind, view, content):
-            marks.append(QueryMark(number, picture.page, picture.time, found.detection))
+        for mark, found in stated.apt(
+            (seen, each.detection, (QueryMark(number, seen.page, seen.time, each.detection), each))
+            for seen, each in _probes(engine, matcher, kind, view, content)
+        ):
+            marks.append(mark)
             probes.append(found)
         hashes.append(
             digest(content)

@@ -153,7 +153,7 @@ def single(query: Source | Picture | Query, hint: Hint) -> Query:
     return replace(query, views=tuple(views))
 
 
-def expand(queries: Iterable[Source | Query], hint: Hint) -> Iterator[Entry]:
+def expand(queries: Iterable[Source | Query | Sources], hint: Hint) -> Iterator[Entry]:
     """A query for each file of a folder and each row of a manifest, with the row in words."""
     for query in queries:
         if isinstance(query, Query):
@@ -161,7 +161,7 @@ def expand(queries: Iterable[Source | Query], hint: Hint) -> Iterator[Entry]:
         elif isinstance(query, Upload):
             yield Query.of(query, hint=overlay(query.hint, hint)), ""
         else:
-            for item in Sources([query], enrolling=False):
+            for item in query if isinstance(query, Sources) else Sources([query], enrolling=False):
                 if isinstance(item, InputError):
                     yield Failure(item.source, item.cause)
                 else:

@@ -1,6 +1,7 @@
 """What a file is. Its first bytes decide; its name only says what it was meant to be."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 
 HEAD_BYTES = 16384
@@ -29,11 +30,19 @@ MEDIA_EXTENSIONS = CAMERA_RAW_EXTENSIONS | {
 }
 """A folder's file with one of these is evidence: if it cannot be read, that is a failure."""
 
+PACKED_EXTENSIONS = frozenset(
+    f".{extension}"
+    for extension in "zip 7z rar tar gz tgz doc docx odt rtf ppt pptx odp eml msg".split()  # noqa: SIM905
+)
+"""Archives, documents and mail: not read, but pictures may lie inside."""
+
 _COMMON_IMAGE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|\0\0\0\x0cjP  |\xffO\xffQ"
     rb"|....ftyp(?:hei[cxms]|hev[cxms]|mif[12]|msf1|avi[fs]|crx )",
     re.DOTALL,
 )
+_NEXT_JPEG = re.compile(rb"\xff\xd9[\0\xff\r\n]{0,64}\xff\xd8\xff")
+_MOTION_BYTES, _MOTION_FRAMES = 8 << 20, 4
 _TRADITIONAL = re.compile(rb"0*1\.0*1:\d+\x1d0*1\.0*2:")
 _NIEM = re.compile(rb"<(?:[\w.-]+:)?NISTBiometricInformationExchangePackage[\s>]")
 _UNSUPPORTED = {
@@ -61,6 +70,8 @@ _CONTAINERS = {
         "ogg": rb"OggS.{24,400}?\x80theora",
         "h264": rb"\0{2,3}\x01[\x06\x09\x27\x47\x67]",
         "hevc": rb"\0{2,3}\x01[\x40\x46]\x01",
+        # Bare, or as a camera's HTTP stream was saved, with MIME headers between the frames.
+        "mjpeg": rb"(?:\s*--[ -~]+\r?\n(?:[ -~]+\r?\n){1,8}\r?\n)?\xff\xd8\xff",
     }.items()
 }
 
@@ -76,6 +87,16 @@ def recognise(head: bytes) -> Medium | None:
     if re.search(rb"(?:^|[\r\n])%PDF-\d", head[:1024].removeprefix(b"\xef\xbb\xbf")):
         return Medium.PDF
     return None
+
+
+def is_motion_jpeg(head: bytes, read: Callable[[int], bytes]) -> bool:
+    """Whether a JPEG is only the first of many, as a network camera records them.
+
+    `read(count)` gives the file's start. Photos append previews too, but few, and carry Exif.
+    """
+    if not head.startswith(b"\xff\xd8\xff") or b"Exif\0" in head[:64] or b"MPF\0" in head:
+        return False
+    return len(_NEXT_JPEG.findall(read(_MOTION_BYTES))) >= _MOTION_FRAMES
 
 
 def video_container(head: bytes) -> str | None:
@@ -103,6 +124,8 @@ def why_unreadable(head: bytes) -> str:
     for signature, what in _UNSUPPORTED.items():
         if re.match(signature, head, re.DOTALL):
             return f"{what}, which cannot be read: save it as JPEG, PNG or TIFF"
+    if re.match(rb"PK\x03\x04|7z\xbc\xaf|Rar!|\x1f\x8b|\xd0\xcf\x11\xe0", head):
+        return "not an image, but an archive or a document: take the pictures out of it"
     if is_markup(head):
         return "not an image, but a web page or other markup"
     return "not an image, video, PDF or ANSI/NIST transaction"

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from inkmatch.media import limits, raster
 from inkmatch.media.blank import is_blank
 from inkmatch.media.content import CUT_SHORT, Content, Readable
-from inkmatch.media.formats import HEAD_BYTES, Medium, declared_size, recognise
+from inkmatch.media.formats import HEAD_BYTES, Medium, declared_size, is_motion_jpeg, recognise
 from inkmatch.media.picture import Picture
 
 __all__ = ["Medium", "medium_of", "read_picture", "read_pictures"]
@@ -52,7 +52,7 @@ def read_picture(
 def _medium(file: Content) -> Medium:
     size = file.check()
     head = file.read(HEAD_BYTES)
-    medium = recognise(head) or Medium.IMAGE
+    medium = Medium.VIDEO if is_motion_jpeg(head, file.read) else recognise(head) or Medium.IMAGE
     if medium is not Medium.VIDEO and size > limits.FILE_BYTES:
         file.check(limits.FILE_BYTES)
     if size < declared_size(head):
@@ -76,9 +76,10 @@ def _without_blanks(pages: Iterator[Picture]) -> Iterator[Picture]:
     start = list(islice(pages, 2))
     shown = False
     # A lone page is given whatever it shows, so most files need no test.
+    # Nor does a transaction hold cover sheets: its plainest picture may be of a faint scar.
     if len(start) > 1:
         for page in chain(start, pages):
-            if not is_blank(page):
+            if page.metadata or not is_blank(page):
                 shown = True
                 yield page
     if not shown:

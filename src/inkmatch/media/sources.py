@@ -10,7 +10,13 @@ from pathlib import Path
 from inkmatch.errors import InputError, UsageError
 from inkmatch.media.content import Content, printable
 from inkmatch.media.folders import is_stray, walk
-from inkmatch.media.formats import HEAD_BYTES, TABLE_EXTENSIONS, Medium, recognise
+from inkmatch.media.formats import (
+    HEAD_BYTES,
+    PACKED_EXTENSIONS,
+    TABLE_EXTENSIONS,
+    Medium,
+    recognise,
+)
 from inkmatch.media.item import Item, default_subject, subject_text
 from inkmatch.media.manifest import Manifest
 from inkmatch.media.nist.subject import field_key, read_subject
@@ -43,6 +49,11 @@ class Sources:
         exclude: Iterable[str | os.PathLike[str]] = (),
     ) -> None:
         typed = list(paths)
+        for path in typed:
+            if not isinstance(path, str | os.PathLike):
+                raise UsageError(
+                    f"an input is a path or an Upload, not a value of type {type(path).__name__}"
+                )
         if "" in typed:
             # It would mean the working folder, and is usually a variable that was never set.
             raise UsageError("an empty path was given as an input")
@@ -78,11 +89,15 @@ class Sources:
 
     def _folder(self, root: Path) -> Iterator[Item | InputError]:
         empty = True
+        unread: dict[str, tuple[Path, int]] = {}
         # Beside people's folders, a loose file is nobody's: `root` itself names no person.
         nested = self._by_folder and _has_folders(root)
         for path in walk(root, self._exclude):
             if isinstance(path, Path) and is_stray(path, root):
                 self.strays += 1
+                if (advice := _advice(path)) and path not in self._paths:
+                    first, count = unread.get(advice, (path, 0))
+                    unread[advice] = first, count + 1
                 continue
             empty = False
             if isinstance(path, InputError):
@@ -91,6 +106,9 @@ class Sources:
                 yield InputError(printable(path), "it lies in no person's folder: move it into one")
             else:
                 yield self._file(path, root)
+        for advice, (first, count) in unread.items():
+            more = f" and {count - 1:,} more like it" if count > 1 else ""
+            self.notes.append(f"passed over {printable(first)}{more}: {advice}")
         if empty:
             raise InputError(printable(root), "the folder holds no image, video or transaction")
 
@@ -145,6 +163,17 @@ class Sources:
                     "rename one of them, or give their subjects in a manifest"
                 )
         return item
+
+
+def _advice(stray: Path) -> str | None:
+    """What to do about a stray that the operator may have expected to be read."""
+    if stray.name.startswith((".", "~$")):
+        return None
+    if stray.suffix.lower() in PACKED_EXTENSIONS:
+        return "pictures inside an archive or a document must be taken out first"
+    if stray.suffix.lower() in TABLE_EXTENSIONS - {".txt"}:
+        return "a manifest is read only when it is named in place of its folder"
+    return None
 
 
 def _has_folders(root: Path) -> bool:

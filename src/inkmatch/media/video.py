@@ -143,7 +143,9 @@ class _Clip:
         for packet in packets:
             try:
                 frames = packet.decode()
-            except av.InvalidDataError:
+            except av.FFmpegError as error:
+                if isinstance(error, MemoryError):
+                    raise
                 # Recorders drop and mangle packets; players carry on with the next.
                 continue
             for frame in frames:
