@@ -42,8 +42,8 @@ class Engine:
     def detect(self, picture: Picture, min_score: float | None = None) -> list[Detection]:
         """Tattoos, faces and face sketches, best first."""
         least = MIN_SCORE if min_score is None else min_score
-        found = detector.find(self.network, picture)
-        return [self._refined(picture, mark, _NO_HINT) for mark in found if mark.score >= least]
+        found = detector.find(self.network, picture, least=max(least, detector.FAINTEST))
+        return [self._refined(picture, mark, _NO_HINT) for mark in found]
 
     def locate(self, picture: Picture, kind: Kind | None, hint: Hint = _NO_HINT) -> list[Detection]:
         """The marks of `kind` (None for any) to enrol or to search with. Never empty."""
@@ -51,7 +51,7 @@ class Engine:
             kind = Kind.FACE_SKETCH if hint.sketch_type else Kind.FACE
         if hint.box or (hint.eyes and kind is not Kind.TATTOO):
             return [self._refined(picture, self._given(picture, kind, hint), hint)]
-        found = detector.find(self.network, picture)
+        found = detector.find(self.network, picture, least=_LEAST_GUESS)
         marks = _choose(found, kind or Kind.TATTOO, picture)
         if kind is None:
             marks += [mark for mark in found if _is_face(mark) and mark.score >= MIN_SCORE]
@@ -106,6 +106,6 @@ def _choose(found: list[Detection], kind: Kind, picture: Picture) -> list[Detect
     alike = [replace(m, kind=kind) for m in found if _is_face(m) == (kind is not Kind.TATTOO)]
     if sure := [mark for mark in alike if mark.score >= MIN_SCORE]:
         return sure
-    if alike and alike[0].score >= _LEAST_GUESS:
+    if alike:
         return [replace(alike[0], origin=Origin.GUESSED)]
     return [Detection(kind, content_box(picture), 0.0, Origin.GUESSED)]
