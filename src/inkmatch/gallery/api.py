@@ -121,6 +121,11 @@ class Gallery:
         return view
 
     @property
+    def who(self) -> audit.Who:
+        """The actor, interface and case that the audit log records."""
+        return self._who
+
+    @property
     def name(self) -> str:
         """The folder, or the URL without its password."""
         return self._shared.database.name
