@@ -1,5 +1,6 @@
 """Self-hosted forensic image search: tattoos, tattoo sketches and face sketches."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
         Upload,
         View,
     )
+
+# Unless this is set when it is imported, ONNX Runtime reports to its maker over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Among",
