@@ -45,24 +45,18 @@ def start_command(
     head: str | None, host: str, port: int, cpus: int | None
 ) -> tuple[list[str], dict[str, str]]:
     """The command and environment of a node at `host`, which joins `head` or else is one."""
-    address = _resolved(host)
-    if address == "0.0.0.0":
-        raise UsageError("--host is the address at which the other nodes reach this machine")
+    address = ip_address(_resolved(host))
+    if address.is_unspecified or (head and address.is_loopback):
+        raise UsageError("give --host the address at which the other nodes reach this machine")
     cpus = os.process_cpu_count() or 1 if cpus is None else cpus
-    environment = os.environ | _environment(address) | _token(create=not head) | _own_home()
+    environment = os.environ | _environment(host) | _token(create=not head) | _own_home()
     options = [f"--node-ip-address={address}", f"--num-cpus={cpus}", "--block"]
     options.append(f"--object-store-memory={min(max(cpus, 1), 16) * _OBJECT_STORE_BYTES_PER_CPU}")
     if head:
-        head, theirs = reach(head)
-        if theirs != _environment(address):
-            raise UsageError(
-                f"a node at {host} cannot join {head}: either both are loopback addresses or "
-                "neither is. Give --host the address at which the other nodes reach this machine."
-            )
-        # Several nodes on one machine must not claim the same ports.
-        options += [f"--address={head}", "--dashboard-agent-listen-port=0"]
+        options.append(f"--address={reach(head)[0]}")
     else:
         options += ["--head", f"--port={port}", "--include-dashboard=false"]
+    # Ray's usual range would clash with a --port inside it.
     options += ["--min-worker-port=0", "--max-worker-port=0"]
     return [sys.executable, "-m", "ray.scripts.scripts", "start", *options], environment
 
