@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
@@ -109,3 +110,16 @@ def test_a_damaged_database_is_named_as_such(folder_gallery, engine):
         Gallery(file.parent, engine=engine) as broken,
     ):
         broken.verify()
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_database_is_reported_and_never_replaced_by_a_new_one(
+    folder_gallery, template, engine, pictures, tmp_path, lose
+):
+    folder_gallery.close()
+    lose(tmp_path / "gallery/gallery.db")
+    with Gallery(tmp_path / "gallery", engine=engine) as gallery:
+        for call in (gallery.verify, lambda: gallery.enroll(pictures.tattoo(0))):
+            with pytest.raises(GalleryError, match="missing or empty"):
+                call()
+        assert gallery.restore(template.name).enrolled == 6

@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 from inkmatch.media import limits
+from inkmatch.media.sources import Sources
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -142,3 +143,13 @@ def test_a_200_megapixel_jpeg_is_read_in_100_megabytes(files, tmp_path):
     Image.new("L", (16320, 12240), 128).save(tmp_path / "phone.jpg")
     answers, run = capped([tmp_path / "phone.jpg"], 100, 30)
     assert answers == {"phone.jpg": "[(16320, 12240)]"}, run.stderr
+
+
+def test_a_large_file_is_refused_before_anything_hashes_it(files, tmp_path):
+    long = files.video([files.photo()] * 30, rate=Fraction(1, 600))
+    for name, data in {"a.png": png_of(files, 20_000, 20_000), "b.mp4": long}.items():
+        with (tmp_path / name).open("wb") as file:
+            file.write(data)
+            file.truncate(limits.FILE_BYTES // 2)
+    pixels, hours = (error.cause for error in Sources([tmp_path]))
+    assert "256 million" in pixels and "4 hours" in hours

@@ -57,7 +57,7 @@ from inkmatch.gallery.records import (
 from inkmatch.gallery.resources import Resources, system_user
 from inkmatch.gallery.results import Failure, SearchResult
 from inkmatch.gallery.searching import Search, SearchOptions, combine, expand, many, single, warm
-from inkmatch.gallery.store import Store, require_room
+from inkmatch.gallery.store import Store, require_database, require_room
 from inkmatch.gallery.verification import Inspection
 from inkmatch.marks import Hint, Kind, Point, SketchType
 from inkmatch.media.content import Content
@@ -417,6 +417,7 @@ class Gallery:
     @property
     def _store(self) -> Store:
         if (store := self._shared.open()) is None:
+            require_database(self._shared.database)
             raise NotFoundError(f"there is no gallery at {self.name}; `inkmatch enroll` makes one")
         return store
 

@@ -14,7 +14,7 @@ from inkmatch.gallery.enrolment import Enrolment, Task
 from inkmatch.gallery.errors import GalleryError
 from inkmatch.gallery.intake import NewImage
 from inkmatch.gallery.records import EnrollReport, ImageRecord, Outcome, Status
-from inkmatch.gallery.store import Store, in_use, read_ledger, require_room
+from inkmatch.gallery.store import Store, held_a_gallery, in_use, read_ledger, require_room
 from inkmatch.media.content import Content
 from inkmatch.search.engine import Engine
 
@@ -24,7 +24,7 @@ def restore_afresh(
 ) -> EnrollReport:
     """Into a new place, or into the folder of a gallery whose database is lost."""
     folder = target.folder
-    if not (folder and (folder / "originals" / "incoming").is_dir()):
+    if not held_a_gallery(target):
         require_room(target)
     erased = read_ledger(folder) if folder else []
     store, tally = copying.copy(backup, target, originals, who, renumber=True)

@@ -58,6 +58,7 @@ class Store:
 
     @classmethod
     def create(cls, database: Database, originals: str | None) -> Store:
+        require_database(database)
         require_room(database)
         with database.creating() as db:
             if db is not None:
@@ -170,6 +171,19 @@ def loosen(db: Connection, names: Iterable[str]) -> None:
 def in_use(db: Connection, names: Sequence[str]) -> set[str]:
     columns = schema.images.c.sha256, schema.query_files.c.sha256
     return set(db.scalars(union(*(select(c).where(c.in_(names)) for c in columns))))
+
+
+def held_a_gallery(database: Database) -> bool:
+    return bool(database.folder and os.path.isdir(database.folder / "originals" / "incoming"))  # noqa: PTH112
+
+
+def require_database(database: Database) -> None:
+    """A gallery that lost its database must not pass for none, nor be started afresh."""
+    if held_a_gallery(database) and not database.exists():
+        raise GalleryError(
+            f"{database.name} holds a gallery's originals, but its {FILE} is missing or empty. "
+            "Restore a backup into this folder; if it is an unfinished backup, make it again."
+        )
 
 
 def require_room(database: Database) -> None:

@@ -13,7 +13,7 @@ from inkmatch.media.content import CUT_SHORT, Content, Readable
 from inkmatch.media.formats import HEAD_BYTES, Medium, declared_size, is_motion_jpeg, recognise
 from inkmatch.media.picture import Picture
 
-__all__ = ["Medium", "medium_of", "read_picture", "read_pictures"]
+__all__ = ["Medium", "medium_of", "read_picture", "read_pictures", "screen"]
 
 
 def medium_of(content: Readable, name: str | None = None) -> Medium:
@@ -47,6 +47,16 @@ def read_picture(
     if time is None:
         return next(_without_blanks(video.read_frames(file)))
     return video.read_frame(file, time)
+
+
+def screen(file: Content) -> None:
+    """Refuses what the file's header alone shows to be past a limit."""
+    if (medium := _medium(file)) is Medium.VIDEO:
+        from inkmatch.media import video
+
+        video.screen(file)
+    elif medium is Medium.IMAGE:
+        raster.screen(file)
 
 
 def _medium(file: Content) -> Medium:

@@ -56,6 +56,11 @@ def read_pages(content: Content, only: int | None = None) -> Iterator[Picture]:
             yield Picture(pixels, size, page, enlarge=enlarge)
 
 
+def screen(content: Content) -> None:
+    with _opened(content) as image:
+        content.check_pixels(*image.size)
+
+
 def is_image(content: Content) -> bool:
     try:
         with _opened(content):

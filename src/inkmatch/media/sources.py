@@ -24,6 +24,9 @@ from inkmatch.media.paths import absolute
 
 __all__ = ["Item", "Sources", "SubjectFrom"]
 
+# Enrolment hashes a file before it decodes it, which would delay the refusal of a large one.
+_SLOW_TO_HASH = 128 << 20
+
 
 class SubjectFrom(StrEnum):
     """What names the subject of a file that no manifest gives one."""
@@ -144,7 +147,10 @@ class Sources:
     def _checked(self, item: Item, owners: dict[str, str]) -> Item | InputError:
         content = Content(item.path)
         try:
-            content.check()
+            if content.check() > _SLOW_TO_HASH:
+                from inkmatch.media.images import screen
+
+                screen(content)
             named = item.manifest and item.subject_given
             if (
                 self._field is not None

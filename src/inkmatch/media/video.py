@@ -39,6 +39,11 @@ def read_frames(content: Content) -> Iterator[Picture]:
             raise content.refusal(_DAMAGED)
 
 
+def screen(content: Content) -> None:
+    with _opened(content):
+        pass
+
+
 def read_frame(content: Content, time: float) -> Picture:
     """The first frame at `time` or after it."""
     with _opened(content) as clip:
