@@ -129,5 +129,7 @@ def revoke_token(
 
 
 def _described(account: Account) -> str:
-    state = "; disabled" if account.disabled else "" if account.has_password else "; no password yet"
+    state = (
+        "; disabled" if account.disabled else "" if account.has_password else "; no password yet"
+    )
     return f"{account.name} ({', '.join(account.roles)}{state})"

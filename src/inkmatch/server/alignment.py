@@ -1,5 +1,6 @@
 """Lays a candidate over its query, by turning, scaling and shifting it: its shape is not bent."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +10,7 @@ import numpy as np
 from inkmatch.gallery import Candidate
 from inkmatch.marks import Box, Detection, Point
 
-type Pairs = Sequence[tuple[Point, Point]]
+type Matrix = tuple[float, float, float, float, float, float]
 
 # Fewer points, or points in one small patch, fit by chance and would throw the rest far off.
 _FEWEST_POINTS = 5
@@ -24,7 +25,7 @@ class Alignment:
     """
 
     basis: Literal["points", "landmarks", "boxes"]
-    matrix: tuple[float, float, float, float, float, float]
+    matrix: Matrix
     mirrored: bool
     points: tuple[tuple[Point, Point], ...]
 
@@ -34,26 +35,32 @@ def align(query: Detection, candidate: Candidate, landmarks: Sequence[Point]) ->
     points = candidate.points or tuple(zip(query.landmarks, landmarks, strict=False))
     mirrored = candidate.mirrored
     ours, theirs = np.reshape(points, (-1, 2, 2)).astype(float).view(complex)[..., 0].T
-    (our_centre, our_size), (their_centre, their_size) = map(_extent, (query.box, candidate.box))
-    spread = len(points) >= _FEWEST_POINTS and (
-        min(ours.std() / our_size, theirs.std() / their_size) >= _LEAST_SPREAD
-    )
-    if mirrored:
-        theirs, their_centre = -theirs.conj(), -their_centre.conjugate()
-    factor = complex(our_size / their_size)
-    if spread:
-        # Least squares for ours = factor * theirs + shift, with points as complex numbers.
-        our_centre, their_centre = complex(ours.mean()), complex(theirs.mean())
-        fitted = np.vdot(theirs - their_centre, ours - our_centre) / (len(points) * theirs.var())
-        factor = complex(fitted) or factor
-    shift, flip = our_centre - factor * their_centre, -1 if mirrored else 1
-    return Alignment(
-        "boxes" if not spread else "points" if candidate.points else "landmarks",
-        (flip * factor.real, flip * factor.imag, -factor.imag, factor.real, shift.real, shift.imag),
-        mirrored,
-        points,
-    )
+    if len(points) < _FEWEST_POINTS or (
+        min(ours.std() / _size(query.box), theirs.std() / _size(candidate.box)) < _LEAST_SPREAD
+    ):
+        return Alignment("boxes", by_boxes(query.box, candidate.box, mirrored), mirrored, points)
+    # Least squares for ours = factor * theirs + shift, with points as complex numbers.
+    seen = -theirs.conj() if mirrored else theirs
+    factor = np.vdot(seen - seen.mean(), ours - ours.mean()) / (len(points) * seen.var())
+    matrix = _matrix(complex(factor), complex(ours.mean()), complex(theirs.mean()), mirrored)
+    return Alignment("points" if candidate.points else "landmarks", matrix, mirrored, points)
 
 
-def _extent(box: Box) -> tuple[complex, float]:
-    return complex(box.x1 + box.x2, box.y1 + box.y2) / 2, (box.width * box.height) ** 0.5
+def by_boxes(ours: Box, theirs: Box, mirrored: bool = False) -> Matrix:
+    """Gives the boxes one centre and one area, and turns nothing."""
+    return _matrix(_size(ours) / _size(theirs), _centre(ours), _centre(theirs), mirrored)
+
+
+def _matrix(factor: complex, ours: complex, theirs: complex, mirrored: bool) -> Matrix:
+    """Turns and scales by `factor`, and takes the point `theirs` to `ours`."""
+    flip = -1 if mirrored else 1
+    shift = ours - factor * complex(flip * theirs.real, theirs.imag)
+    return flip * factor.real, flip * factor.imag, -factor.imag, factor.real, shift.real, shift.imag
+
+
+def _centre(box: Box) -> complex:
+    return complex(box.x1 + box.x2, box.y1 + box.y2) / 2
+
+
+def _size(box: Box) -> float:
+    return math.sqrt(box.width * box.height)

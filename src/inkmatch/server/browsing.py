@@ -2,7 +2,14 @@
 
 from collections.abc import Iterable
 
-from inkmatch.gallery import Erasure, Gallery, ImageRecord, MarkRecord, NotFoundError, SubjectSummary
+from inkmatch.gallery import (
+    Erasure,
+    Gallery,
+    ImageRecord,
+    MarkRecord,
+    NotFoundError,
+    SubjectSummary,
+)
 
 
 def subjects(gallery: Gallery, find: str, before: int | None, limit: int) -> list[SubjectSummary]:

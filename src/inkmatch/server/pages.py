@@ -1,15 +1,17 @@
 """The workstation's pages. They only read: whatever changes anything goes through the API."""
 
 from dataclasses import asdict
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
+from inkmatch.gallery import SavedSearch
+from inkmatch.marks import Box
 from inkmatch.server import browsing
+from inkmatch.server.alignment import by_boxes
 from inkmatch.server.api import administration
-from inkmatch.server.api.answers import Before, Case, Id, MaybeTyped, Typed
+from inkmatch.server.api.answers import Before, Case, Id, MaybeId, MaybeTyped, Typed
 from inkmatch.server.comparison import Comparison
 from inkmatch.server.pictures import query_crops, thumbnails
 from inkmatch.server.rendering import page
@@ -18,6 +20,7 @@ from inkmatch.server.station import Administrator, Anybody, Enroller, Examiner
 
 _PAGE = 48
 _QUERY_CROPS, _QUERY_SIDE = 6, 560
+_COMPARED_SIDE = 4096
 
 router = APIRouter(include_in_schema=False)
 
@@ -51,6 +54,11 @@ async def candidates(request: Request, caller: Examiner, search_id: Id) -> Respo
             request,
             "candidates",
             saved=saved,
+            decided=sum(
+                any(each.examiner == caller.account.name for each in lead.decisions)
+                for lead in saved.leads
+                if lead.candidate
+            ),
             query=query_crops(gallery, saved, list(marks)[:_QUERY_CROPS], _QUERY_SIDE),
             thumbnails=thumbnails(gallery, (candidate.mark_id for candidate in found)),
         )
@@ -66,6 +74,7 @@ def compare(request: Request, caller: Examiner, search_id: Id, rank: Id) -> Resp
     candidate = comparison.candidate
     marks = [mark for image in browsing.images(gallery, candidate.subject) for mark in image.marks]
     others = [mark for mark in marks if mark.id != candidate.mark_id]
+    boxes = {candidate.mark_id: candidate.box} | {mark.id: mark.box for mark in others[:_PAGE]}
     ranks = [lead.rank for lead in saved.leads if lead.candidate]
     return page(
         request,
@@ -73,11 +82,9 @@ def compare(request: Request, caller: Examiner, search_id: Id, rank: Id) -> Resp
         saved=saved,
         lead=comparison.lead,
         candidate=candidate,
-        mark=comparison.mark,
-        alignment=asdict(comparison.alignment),
-        others=others[:_PAGE],
+        scene=_scene(saved, comparison, boxes),
         unshown=len(others[_PAGE:]),
-        thumbnails=thumbnails(gallery, [candidate.mark_id, *(m.id for m in others[:_PAGE])]),
+        thumbnails=thumbnails(gallery, boxes),
         previous=max((each for each in ranks if each < rank), default=None),
         next=min((each for each in ranks if each > rank), default=None),
     )
@@ -102,6 +109,13 @@ def case(request: Request, caller: Examiner, case: Typed = "", before: Before = 
     listed = caller.gallery().cases.searches(case, before=before, limit=_PAGE + 1)
     older = _older(request, [search.id for search in listed])
     return page(request, "case", case=case, searches=listed[:_PAGE], older=older)
+
+
+@router.get("/kept")
+def kept(request: Request, caller: Examiner, before: Before = None) -> Response:
+    listed = caller.gallery().cases.searches(watched=True, before=before, limit=_PAGE + 1)
+    older = _older(request, [search.id for search in listed])
+    return page(request, "case", case=None, searches=listed[:_PAGE], older=older)
 
 
 @router.get("/subjects")
@@ -142,8 +156,8 @@ def subject(
 
 @router.get("/marks/{mark_id}")
 def mark(request: Request, caller: Anybody, mark_id: Id, case: Case = None) -> Response:
-    image, record = browsing.mark(caller.gallery(case), mark_id)
-    return page(request, "mark", image=image, mark=record, case=case or "")
+    image, record = browsing.mark(gallery := caller.gallery(case), mark_id)
+    return page(request, "mark", image=image, mark=record, case=case or "", fields=gallery.fields())
 
 
 @router.get("/erase")
@@ -151,7 +165,7 @@ def erase(
     request: Request,
     caller: Administrator,
     subject: Typed,
-    image: Annotated[int | None, Query(ge=1, le=2**53)] = None,
+    image: MaybeId = None,
 ) -> Response:
     gallery = caller.gallery()
     erasure = browsing.erasure(gallery, subject, image)
@@ -161,9 +175,9 @@ def erase(
 
 
 @router.get("/enrol")
-def enrol(request: Request, caller: Enroller) -> Response:
+def enrol(request: Request, caller: Enroller, subject: Typed = "") -> Response:
     fields, limit = caller.gallery().fields(), caller.station.site.upload_bytes
-    return page(request, "enrol", fields=fields, upload_bytes=limit)
+    return page(request, "enrol", subject=subject, fields=fields, upload_bytes=limit)
 
 
 @router.get("/audit")
@@ -194,6 +208,28 @@ def accounts(request: Request, caller: Administrator) -> Response:
 @router.get("/account")
 def account(request: Request, caller: Anybody) -> Response:
     return page(request, "account", tokens=administration.list_tokens(caller))
+
+
+def _scene(saved: SavedSearch, comparison: Comparison, boxes: dict[int, Box]) -> dict[str, object]:
+    """What compare.js shows. `boxes` are the subject's marks, the candidate first."""
+    ours, number = comparison.mark.detection.box, comparison.candidate.query_mark
+    asked = urlencode({"side": _COMPARED_SIDE, "case": saved.case})
+    return {
+        "query": {
+            "box": ours,
+            "address": f"/api/searches/{saved.id}/marks/{number}/picture?side={_COMPARED_SIDE}",
+        },
+        "candidates": [
+            {
+                "mark": id,
+                "box": box,
+                "matrix": by_boxes(ours, box),
+                "address": f"/api/marks/{id}/picture?{asked}",
+            }
+            for id, box in boxes.items()
+        ],
+        "alignment": asdict(comparison.alignment),
+    }
 
 
 def _older(request: Request, keys: list[int]) -> str | None:

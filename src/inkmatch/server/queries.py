@@ -68,8 +68,8 @@ class QueryView(Framing):
 
 class SearchForm(Body):
     files: list[UploadFile] = Field(max_length=MOST_VIEWS, description="Pictures of one mark.")
-    views: Json[Annotated[list[QueryView], Field(max_length=MOST_VIEWS)]] | None = Field(
-        None, description="A JSON list of views. By default, each file as it is."
+    view: list[Json[QueryView]] = Field(
+        [], max_length=MOST_VIEWS, description="JSON objects. By default, each file as it is."
     )
     kind: QueryKind = QueryKind.TATTOO
     among: Among = Among.PHOTOS
@@ -86,7 +86,7 @@ class SearchForm(Body):
 
     def query(self) -> Query:
         uploads = [read_upload(file) for file in self.files]
-        views = self.views or [QueryView(file=number) for number in range(len(uploads))]
+        views = self.view or [QueryView(file=number) for number in range(len(uploads))]
         if {view.file for view in views} != set(range(len(uploads))):
             raise UsageError(f"the views must use each of the files 0 to {len(uploads) - 1}")
         return Query(tuple(self._view(view, uploads[view.file]) for view in views))

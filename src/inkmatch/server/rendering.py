@@ -1,6 +1,7 @@
 """The templates. All that they print is escaped."""
 
 import json
+import re
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -10,7 +11,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 import inkmatch
-from inkmatch.gallery import Verdict
+from inkmatch.gallery import Candidate, Verdict
+from inkmatch.gallery.cases import LONGEST_NOTE
 from inkmatch.marks import QueryKind
 from inkmatch.search.calibration import rate_in_figures
 from inkmatch.server.accounts import SHORTEST_PASSWORD
@@ -37,9 +39,13 @@ def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
-def _often(rate: float) -> str:
-    figures = rate_in_figures(rate)
-    return f"in {figures} searches" if figures[-1].isdecimal() else figures
+def _likeness(candidate: Candidate) -> str:
+    """`Candidate.wording`, short enough for a card."""
+    if candidate.stranger_rate is None:
+        return candidate.wording
+    figures = rate_in_figures(candidate.stranger_rate)
+    often = f"in {figures} searches" if figures[-1].isdecimal() else figures
+    return f"A stranger scores this high {often}."
 
 
 templates = Environment(
@@ -53,7 +59,9 @@ templates = Environment(
 templates.filters |= {
     "moment": _moment,
     "counted": _counted,
-    "often": _often,
+    "figures": "{:,}".format,
+    "likeness": _likeness,
+    "headline": lambda text: re.split(r"[.:] ", text, maxsplit=1),
     "sentence": lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",
     "label": lambda name: name.replace("_", " ").replace("-", " ").capitalize(),
     "json": partial(json.dumps, ensure_ascii=False),
@@ -61,6 +69,7 @@ templates.filters |= {
 templates.globals |= {
     "verdicts": VERDICTS,
     "query_kinds": QUERY_KINDS,
+    "longest_note": LONGEST_NOTE,
     "roles": list(Role),
     "shortest_password": SHORTEST_PASSWORD,
     "version": inkmatch.__version__,

@@ -1,4 +1,4 @@
-"""The report on a search or a case: one HTML file that holds its pictures and needs nothing else."""
+"""The report on a search or a case: one HTML file, with its pictures inside."""
 
 import hashlib
 from base64 import b64encode

@@ -22,7 +22,7 @@ _NOBODY = "(not signed in)"
 
 
 class Lane(ThreadPoolExecutor):
-    """A few threads for one kind of slow work. It bounds that work's memory, and holds up no other."""
+    """A few threads for one kind of slow work, which bound its memory and hold up no other."""
 
     async def __call__[R, **P](self, work: Callable[P, R], *args: P.args, **named: P.kwargs) -> R:
         return await asyncio.wrap_future(self.submit(partial(work, *args, **named)))

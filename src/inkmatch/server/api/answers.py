@@ -1,5 +1,6 @@
 """The forms of the API's answers, where the gallery's own values do not serve as they are."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,11 +13,12 @@ from inkmatch.marks import Among, Box, Kind, Origin, Point, QueryKind
 from inkmatch.media.picture import Picture
 from inkmatch.server.pictures import jpeg
 
-_LARGEST_ID = 2**53
+LARGEST_ID = 2**53
 
-Id = Annotated[int, Path(ge=1, le=_LARGEST_ID)]
-Index = Annotated[int, Path(ge=0, le=_LARGEST_ID)]
-Before = Annotated[int | None, Query(ge=1, le=_LARGEST_ID, description="Where the last page ended.")]
+Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+Index = Annotated[int, Path(ge=0, le=LARGEST_ID)]
+MaybeId = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Where the last page ended.")]
 Limit = Annotated[int, Query(ge=1, le=500)]
 Typed = Annotated[str, Query(max_length=LONGEST_NAME)]
 MaybeTyped = Annotated[str | None, Query(max_length=LONGEST_NAME)]
@@ -34,9 +36,10 @@ def picture_answer(picture: Picture, side: int) -> Response:
     return Response(jpeg(picture, side), media_type="image/jpeg", headers=size)
 
 
-def file_answer(data: bytes) -> Response:
+def file_answer(data: bytes, stem: str, named: str) -> Response:
     """Never shown in place: a browser could take an uploaded file for a page of this site."""
-    saved = {"Content-Disposition": "attachment"}
+    extension = "".join(re.findall(r"\.[A-Za-z0-9]{1,5}\Z", named))
+    saved = {"Content-Disposition": f'attachment; filename="{stem}{extension}"'}
     return Response(data, media_type="application/octet-stream", headers=saved)
 
 

@@ -14,6 +14,7 @@ from inkmatch.server.api.answers import (
     Id,
     Index,
     Limit,
+    MaybeId,
     MaybeTyped,
     SavedSearch,
     Side,
@@ -87,7 +88,9 @@ def delete_search(caller: Administrator, search_id: Id) -> None:
 
 
 @router.get("/searches/{search_id}/marks/{mark}/picture", **answering("image/jpeg"))
-async def query_picture(caller: Examiner, search_id: Id, mark: Index, side: Side = 2048) -> Response:
+async def query_picture(
+    caller: Examiner, search_id: Id, mark: Index, side: Side = 2048
+) -> Response:
     """The page or frame of one of `result.marks`. The header Picture-Size gives its stored size."""
     return await caller.station.drawing(
         lambda: picture_answer(caller.gallery().cases.query_picture(search_id, mark), side)
@@ -97,7 +100,9 @@ async def query_picture(caller: Examiner, search_id: Id, mark: Index, side: Side
 @router.get("/searches/{search_id}/files/{view}", **answering("application/octet-stream"))
 def query_file(caller: Examiner, search_id: Id, view: Index) -> Response:
     """One of the query's files, bit for bit."""
-    return file_answer(caller.gallery().cases.query_file(search_id, view))
+    cases = caller.gallery().cases
+    data = cases.query_file(search_id, view)
+    return file_answer(data, f"query-{search_id}-{view}", cases.get(search_id).result.views[view])
 
 
 @router.get("/searches/{search_id}/candidates/{rank}/alignment")
@@ -122,15 +127,13 @@ def reveal(caller: Examiner, search_id: Id) -> SavedSearch:
 @router.get("/report", **answering("text/html"))
 async def export_report(
     caller: Examiner,
-    search: Annotated[int | None, Query(ge=1, le=2**53)] = None,
+    search: MaybeId = None,
     case: MaybeTyped = None,
     reveal: Annotated[bool, Query(description="End the caller's blind review.")] = False,
     download: bool = False,
 ) -> Response:
     """One self-contained page on a search, or on all searches of a case."""
-    html = await caller.station.drawing(
-        report.write, caller.gallery(), search, case, reveal=reveal
-    )
+    html = await caller.station.drawing(report.write, caller.gallery(), search, case, reveal=reveal)
     name = f"inkmatch-search-{search}.html" if search else "inkmatch-case.html"
     headers = {
         "Content-Security-Policy": f"{report.POLICY}; frame-ancestors 'none'",

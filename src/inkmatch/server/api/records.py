@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field, Json
 
 from inkmatch.errors import UsageError
@@ -20,10 +20,12 @@ from inkmatch.gallery import (
 from inkmatch.marks import Kind, SketchType
 from inkmatch.server import browsing
 from inkmatch.server.api.answers import (
+    LARGEST_ID,
     Before,
     Case,
     Id,
     Limit,
+    MaybeId,
     MaybeTyped,
     Side,
     Typed,
@@ -66,7 +68,7 @@ class Renaming(Body):
 
 class Target(Body):
     subject: Text | None = None
-    image: int | None = Field(None, ge=1, le=2**53)
+    image: int | None = Field(None, ge=1, le=LARGEST_ID)
     case: Text | None = None
 
 
@@ -121,7 +123,10 @@ def list_images(caller: Anybody, subject: Typed, case: Case = None) -> list[Imag
 @router.get("/images/{image_id}/original", **answering("application/octet-stream"))
 def original(caller: Anybody, image_id: Id, case: Case = None) -> Response:
     """The file as it was enrolled, bit for bit."""
-    return file_answer(caller.gallery(case).original(image_id))
+    gallery = caller.gallery(case)
+    return file_answer(
+        gallery.original(image_id), f"image-{image_id}", gallery.image(image_id).path
+    )
 
 
 @router.get("/marks/{mark_id}")
@@ -130,9 +135,11 @@ def get_mark(caller: Anybody, mark_id: Id, case: Case = None) -> MarkRecord:
 
 
 @router.patch("/marks/{mark_id}")
-async def correct_mark(caller: Enroller, mark_id: Id, change: MarkChange) -> MarkRecord:
+async def correct_mark(
+    caller: Enroller, mark_id: Id, change: MarkChange, case: Case = None
+) -> MarkRecord:
     """Correct a mark's place or details. It keeps its identifier."""
-    return await caller.station.drawing(_correct, caller.gallery(), mark_id, change)
+    return await caller.station.drawing(_correct, caller.gallery(case), mark_id, change)
 
 
 @router.get("/marks/{mark_id}/thumbnail", **answering("image/jpeg"))
@@ -145,7 +152,7 @@ def thumbnail(caller: Anybody, mark_id: Id, case: Case = None) -> Response:
 async def mark_picture(
     caller: Anybody, mark_id: Id, side: Side = 2048, case: Case = None
 ) -> Response:
-    """The upright page or frame that holds a mark. The header Picture-Size gives its stored size."""
+    """The upright page or frame of a mark. The header Picture-Size gives its stored size."""
     return await caller.station.drawing(
         lambda: picture_answer(caller.gallery(case).picture(mark_id), side)
     )
@@ -155,7 +162,7 @@ async def mark_picture(
 def preview_erasure(
     caller: Administrator,
     subject: MaybeTyped = None,
-    image: Annotated[int | None, Query(ge=1, le=2**53)] = None,
+    image: MaybeId = None,
 ) -> Erasure:
     """What an erasure would remove, and which cases it would touch."""
     return browsing.erasure(caller.gallery(), subject, image)
