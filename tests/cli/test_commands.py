@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -242,3 +243,12 @@ def test_a_folder_of_queries_counts_its_strays_and_leaves_out_the_gallery(run, g
     Path("Thumbs.db").write_bytes(bytes(64))
     done = run("search", g, ".", "--json")
     assert (done.status, len(done.lines), done.err) == (0, 1, "1 stray file passed over.\n")
+
+
+def test_a_sliver_with_a_name_that_is_not_utf_8(run):
+    Image.new("RGB", (5000, 3), "grey").save(name := os.fsdecode(b"caf\xe9.png"))
+    assert run("enroll", "new", name).status == 0
+    assert run("search", "new", name, "--picture", "found.png").status == 0
+    assert run("detect", name, "--picture", "boxes.png").status == 0
+    next(Path().glob("new/originals/??/*")).unlink()
+    assert run("verify", "new", "--repair").status == 0

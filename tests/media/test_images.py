@@ -78,6 +78,13 @@ def test_every_bit_depth(files, colour, extension, dtype, white):
     assert files.difference(read_picture(data).pixels, image) < 2
 
 
+def test_twelve_bits_beside_an_opaque_alpha_channel(files):
+    values = np.asarray(files.photo())[..., ::-1].astype("u2") * 16
+    opaque = np.dstack([values, np.full(values.shape[:2], 65535, "u2")])
+    picture = read_picture(cv2.imencode(".png", opaque)[1].tobytes())
+    assert files.difference(picture.pixels, files.photo()) < 2
+
+
 @pytest.mark.parametrize(
     ("dtype", "black", "white"),
     [("i4", 0, 2**31 - 1), ("f4", -1, 1), ("f4", 290, 310), (">u2", 0, 65535), ("u2", 9000, 9800)],

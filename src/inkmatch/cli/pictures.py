@@ -13,8 +13,9 @@ from inkmatch.cli.terminal import place_in_file, say, text
 from inkmatch.errors import InkmatchError, UsageError
 from inkmatch.gallery import Candidate, Found, Gallery, SearchResult
 from inkmatch.marks import Box, Kind, Point
+from inkmatch.media.content import printed_path
 from inkmatch.media.images import read_picture
-from inkmatch.media.picture import Picture
+from inkmatch.media.picture import Picture, fitted
 from inkmatch.search.calibration import rate_in_figures
 
 _SIGNATURE = "inkmatch"
@@ -65,8 +66,7 @@ class Album:
 
 def draw_found(found: Found) -> Image.Image:
     picture = found.picture
-    image = Image.fromarray(picture.crop(picture.frame, 1600))
-    image.thumbnail((1600, 1600))
+    image = fitted(Image.fromarray(picture.crop(picture.frame, 1600)), 1600)
     panel = _Panel((0, 0), image.width / picture.size[0])
     pen = ImageDraw.Draw(image)
     for mark in found.detections:
@@ -90,7 +90,8 @@ def draw_search(gallery: Gallery, result: SearchResult) -> Image.Image:
 
     led = result.marks[shown[0].query_mark if shown else 0]
     name = result.views[led.view]
-    query = _paste(sheet, read_picture(name, page=led.page, time=led.time), (_GAP, panels_top))
+    asked = read_picture(printed_path(name), page=led.page, time=led.time)
+    query = _paste(sheet, asked, (_GAP, panels_top))
     caption = " ".join([f"Query: {Path(name).name}", *place_in_file(led.page, led.time)])
     _write(pen, (_GAP, panels_top - _LINE), caption, _PANEL)
     for number, mark in enumerate(result.marks, 1):
@@ -132,7 +133,7 @@ class _Panel:
 
 
 def _paste(sheet: Image.Image, picture: Picture, corner: tuple[int, int]) -> _Panel:
-    image = _fitted(Image.fromarray(picture.pixels), _PANEL)
+    image = fitted(Image.fromarray(picture.pixels), _PANEL, enlarge=True)
     sheet.paste(image, corner)
     return _Panel(corner, image.width / picture.size[0])
 
@@ -143,7 +144,7 @@ def _tile(
     left, top = corner
     pen = ImageDraw.Draw(sheet)
     pen.rectangle((left, top, left + _TILE - 1, top + _TILE - 1), fill="#f0f2f4")
-    crop = _fitted(Image.open(BytesIO(jpeg)), _TILE)
+    crop = fitted(Image.open(BytesIO(jpeg)), _TILE, enlarge=True)
     sheet.paste(crop, (left + (_TILE - crop.width) // 2, top + (_TILE - crop.height) // 2))
     led = f", from mark {candidate.query_mark + 1}" if several else ""
     for number, (line, colour) in enumerate(
@@ -154,11 +155,6 @@ def _tile(
         )
     ):
         _write(pen, (left, top + _TILE + 4 + number * _LINE), line, _TILE, colour)
-
-
-def _fitted(image: Image.Image, side: int) -> Image.Image:
-    scale = side / max(image.size)
-    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
 
 
 def _write(

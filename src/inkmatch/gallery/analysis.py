@@ -17,7 +17,7 @@ from inkmatch.marks import Box, Detection, Encoding, Hint, Kind
 from inkmatch.media.content import Content, printable
 from inkmatch.media.images import Medium, medium_of, read_picture, read_pictures
 from inkmatch.media.item import Item
-from inkmatch.media.picture import Picture
+from inkmatch.media.picture import Picture, fitted
 from inkmatch.media.sources import Sources
 from inkmatch.search.engine import Engine
 
@@ -109,8 +109,7 @@ def describe(engine: Engine, picture: Picture, detection: Detection) -> NewMark:
 def thumbnail(picture: Picture, box: Box) -> bytes:
     # Half the side is sharp enough in a grid, and seldom needs the file decoded again.
     image = Image.fromarray(picture.crop(box, THUMBNAIL_SIDE // 2))
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.5)
-    image.save(file := BytesIO(), "JPEG", quality=82)
+    fitted(image, THUMBNAIL_SIDE).save(file := BytesIO(), "JPEG", quality=82)
     return file.getvalue()
 
 

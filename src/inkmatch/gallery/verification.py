@@ -21,7 +21,7 @@ from inkmatch.gallery.records import ImageRecord, Verification
 from inkmatch.gallery.schema import blobs, encodings, images, marks
 from inkmatch.gallery.store import UNSETTLED, Store, in_use, read_ledger
 from inkmatch.marks import Kind
-from inkmatch.media.content import Content
+from inkmatch.media.content import Content, printed_path
 from inkmatch.search.engine import Engine
 
 _REBUILD = "`verify --repair` rebuilds it"
@@ -138,7 +138,7 @@ class Inspection:
             return fault if in_use(db, [sha256]) else None
 
     def _copy_again(self, image: ImageRecord) -> None:
-        source = Content(image.path)
+        source = Content(printed_path(image.path))
         if not Path(image.path).is_absolute() or source.check() != image.size:
             raise source.refusal("the source is no longer the file that was enrolled")
         self.store.mend(image.sha256, source)

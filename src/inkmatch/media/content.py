@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,14 @@ CUT_SHORT = "the file is cut short"
 def printable(path: str | os.PathLike[str]) -> str:
     r"""`path` as text that can be stored and shown: a byte that is not UTF-8 reads `\xe9`."""
     return os.fspath(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def printed_path(text: str) -> Path:
+    """The file that `printable` gave `text` for."""
+    if os.path.lexists(text):
+        return Path(text)
+    spelt = re.sub(rb"\\x([89a-f][0-9a-f])", lambda byte: bytes.fromhex(byte[1]), text.encode())
+    return Path(os.fsdecode(spelt))
 
 
 def describe(error: OSError) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from inkmatch.errors import InputError
 from inkmatch.marks import Box, Hint, Kind
@@ -75,3 +76,11 @@ class Picture:
         left, top = int(box.x1 * across), int(box.y1 * down)
         right, bottom = max(left + 1, round(box.x2 * across)), max(top + 1, round(box.y2 * down))
         return pixels[top:bottom, left:right]
+
+
+def fitted(image: Image.Image, side: int, *, enlarge: bool = False) -> Image.Image:
+    """`image` with its longer edge at `side` or less. Pillow's `thumbnail` can leave no rows."""
+    if (scale := side / max(image.size)) >= 1 and not enlarge:
+        return image
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, reducing_gap=2)

@@ -1,6 +1,7 @@
 """The image formats that Pillow reads, page by page."""
 
 import math
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -250,11 +251,13 @@ def _loaded(content: Content, image: Image.Image) -> Image.Image:
     cut_to_eight_bits = (
         image.format in ("PNG", "TIFF")
         and image.tell() == 0
-        and any("RGB;16" in str(tile.args) for tile in getattr(image, "tile", ()))
+        and any(re.search("RGBA?;16", str(tile.args)) for tile in getattr(image, "tile", ()))
     )
     image.load()
     # 10, 12 or 14 bits stored in 16 leave little or nothing in the top 8.
-    if cut_to_eight_bits and not any(image.histogram()[64 + 256 : 512]):
+    counts = image.histogram() if cut_to_eight_bits else []
+    opaque = not any(counts[768:-1])
+    if counts and opaque and not any(counts[256 + 64 : 512]):
         deep = _deep(content, *image.size) if orientation(image) is None else None
         return deep or image
     return image

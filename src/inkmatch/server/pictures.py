@@ -11,7 +11,7 @@ from PIL import Image
 
 from inkmatch.gallery import Gallery, NotFoundError, SavedSearch
 from inkmatch.marks import Box
-from inkmatch.media.picture import Picture, Pixels
+from inkmatch.media.picture import Picture, Pixels, fitted
 
 
 def turned(picture: Picture, degrees: int, mirror: bool) -> Picture:
@@ -32,7 +32,7 @@ def turned(picture: Picture, degrees: int, mirror: bool) -> Picture:
 def jpeg(picture: Picture, side: int, box: Box | None = None) -> bytes:
     """The picture, or `box` of it, no larger than `side`."""
     image = Image.fromarray(picture.crop(box or picture.frame, side))
-    image.thumbnail((side, side))
+    image = fitted(image, side)
     image.save(file := BytesIO(), "JPEG", quality=92, subsampling=0)
     return file.getvalue()
 
