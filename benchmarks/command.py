@@ -1,22 +1,31 @@
 """Running `inkmatch` as a user does, in a process of its own."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
-from resource import struct_rusage
-from tempfile import TemporaryFile
 
 PROGRAM = Path(sys.executable).with_name("inkmatch")
 
+# A child's peak memory starts from its parent's, so a small process stands between the two.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
-def inkmatch(*arguments: object) -> struct_rusage:
-    """What the command used. It must succeed."""
-    with TemporaryFile("w+") as output:
-        process = subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            raise SystemExit(output.read())
-    return usage
+
+def inkmatch(*arguments: object) -> None:
+    _run(PROGRAM, *arguments)
+
+
+def peak_bytes(*arguments: object) -> int:
+    """The command's peak resident memory, with the files that it mapped."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * int(_run(sys.executable, "-c", MEASURE, PROGRAM, *arguments))
+
+
+def _run(*command: object) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stdout + done.stderr)
+    return done.stdout

@@ -1,6 +1,5 @@
 """The peak memory of `inkmatch enroll`, for some files and for ten times as many."""
 
-import sys
 import time
 from itertools import cycle, islice
 from pathlib import Path
@@ -8,11 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from command import inkmatch
+from command import inkmatch, peak_bytes
 from photos import listed, photos
 from timing import MACHINE
-
-RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 def main(
@@ -33,9 +30,9 @@ def main(
                 # Bytes after an image's end make it another file with the same pixels.
                 copy.write_bytes(path.read_bytes() + copy.name.encode())
             start = time.perf_counter()
-            usage = inkmatch("enroll", scratch / str(files), listed(copies, scratch / "files.csv"))
-            peak, seconds = usage.ru_maxrss * RSS_BYTES / 1e6, time.perf_counter() - start
-            print(f"| {files:,} | {peak:.0f} | {seconds:.1f} |", flush=True)
+            peak = peak_bytes("enroll", scratch / str(files), listed(copies, scratch / "files.csv"))
+            seconds = time.perf_counter() - start
+            print(f"| {files:,} | {peak / 1e6:.0f} | {seconds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
