@@ -11,15 +11,15 @@ import typer
 from PIL import Image, ImageOps
 from timing import MACHINE, in_turns
 
+from inkmatch import Gallery
 from inkmatch.demo.pictures import Pictures
-from inkmatch.media.images import read_picture, read_pictures
+from inkmatch.media.images import read_picture
 from inkmatch.media.sources import Item, Sources
 from inkmatch.media.tables import write_table
-from inkmatch.search.engine import Engine
-from inkmatch.vision.tracking import follow_marks
 
 RATE = 30
-LOOP_SECONDS = 4
+SCENE_SECONDS = 4
+SCENES = 3
 
 
 def main(short: bool = False) -> None:
@@ -27,16 +27,16 @@ def main(short: bool = False) -> None:
     print(MACHINE)
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        tattoo = Image.open(Pictures(scratch).tattoo(0)).convert("RGB")
-        photo(grainy(tattoo, (4032, 3024)), scratch / "phone.jpg")
+        tattoos = [Pictures(scratch).tattoo(seed) for seed in range(1 if short else SCENES)]
+        photo(grainy(tattoos[0], (4032, 3024)), scratch / "phone.jpg")
         manifests(scratch / "phone.jpg", 1_000 if short else 10_000)
-        video(grainy(tattoo, (2400, 1500)), scratch / "clip.mp4", LOOP_SECONDS if short else 60)
+        video(tattoos, scratch / "clip.mp4", SCENE_SECONDS if short else 60)
 
 
-def grainy(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+def grainy(path: Path, size: tuple[int, int]) -> np.ndarray:
     """With a sensor's noise, without which a file is unlike any real one to decode."""
     noise = np.random.default_rng(0).integers(-6, 7, (*size[::-1], 1), np.int16)
-    return (np.asarray(image.resize(size)) + noise).clip(0, 255).astype(np.uint8)
+    return (np.asarray(Image.open(path).resize(size)) + noise).clip(0, 255).astype(np.uint8)
 
 
 def photo(pixels: np.ndarray, path: Path) -> None:
@@ -65,41 +65,47 @@ def manifests(image: Path, few: int) -> None:
         print(f"| {items:,} | {time.process_time() - start:.2f} |")
 
 
-def video(scene: np.ndarray, path: Path, seconds: int) -> None:
-    pan(scene, loop := path.with_name("loop.mp4"))
-    repeat(loop, path, seconds // LOOP_SECONDS)
-    engine = Engine()
-    engine.detect(read_picture(path))
-    start, cpu = time.perf_counter(), time.process_time()
-    tracks = follow_marks(read_pictures(path), lambda picture: engine.locate(picture, None))
-    views = [engine.encode(view.picture, view.detection) for t in tracks for view in t.views]
-    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+def video(tattoos: list[Path], path: Path, seconds: int) -> None:
+    pan(tattoos, loop := path.with_name("loop.mp4"))
+    repeat(loop, path, len(tattoos) * SCENE_SECONDS, seconds)
     rate = path.stat().st_size * 8 / seconds / 1e6
-    print(f"\n{seconds} s of 1080p H.264 at {rate:.0f} Mbit/s, to {len(views)} encoded views:")
-    print(f"{wall:.1f} s, {cpu:.1f} s of CPU")
+    print(f"\n| {seconds} s of 1080p H.264 at {rate:.0f} Mbit/s | seconds | of CPU | views kept |")
+    print("|---|---|---|---|")
+    with Gallery(path.with_name("gallery")) as gallery:
+        gallery.enroll(tattoos)
+        gallery.warm()
+        for name, run in {
+            "enrolled": lambda: gallery.enroll(path).marks,
+            "as a query": lambda: len(gallery.search(path).marks),
+        }.items():
+            start, cpu = time.perf_counter(), time.process_time()
+            views = run()
+            wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+            print(f"| {name} | {wall:.1f} | {cpu:.1f} | {views} |")
 
 
-def pan(scene: np.ndarray, path: Path) -> None:
-    """The camera never rests, so that no frame can be skipped as unchanged."""
+def pan(tattoos: list[Path], path: Path) -> None:
+    """A scene for each tattoo. The camera never rests, so no frame is skipped as unchanged."""
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=RATE)
         stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = 1920, 1080, 12_000_000
         stream.cctx.options = {"preset": "veryfast"}
-        for angle in np.linspace(0, 2 * np.pi, RATE * LOOP_SECONDS, endpoint=False):
-            x, y = int(240 + 230 * np.cos(angle)), int(210 + 200 * np.sin(angle))
-            view = np.ascontiguousarray(scene[y : y + 1080, x : x + 1920])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(view)))
+        for scene in (grainy(tattoo, (2400, 1500)) for tattoo in tattoos):
+            for angle in np.linspace(0, 2 * np.pi, RATE * SCENE_SECONDS, endpoint=False):
+                x, y = int(240 + 230 * np.cos(angle)), int(210 + 200 * np.sin(angle))
+                view = np.ascontiguousarray(scene[y : y + 1080, x : x + 1920])
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(view)))
         container.mux(stream.encode())
 
 
-def repeat(loop: Path, path: Path, times: int) -> None:
+def repeat(loop: Path, path: Path, length: int, seconds: int) -> None:
     with av.open(loop) as first, av.open(path, "w") as container:
         stream = container.add_stream_from_template(first.streams.video[0])
-        for turn in range(times):
+        for turn in range(seconds // length):
             with av.open(loop) as source:
                 for packet in source.demux(video=0):
                     if packet.pts is not None and packet.dts is not None:
-                        shift = round(turn * LOOP_SECONDS / packet.time_base)
+                        shift = round(turn * length / packet.time_base)
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = stream
                         container.mux(packet)

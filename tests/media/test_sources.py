@@ -187,8 +187,8 @@ def test_strays_that_may_hold_evidence_are_pointed_out(put, tmp_path):
         read_picture(tmp_path / "more.zip")
 
 
-def test_a_subject_that_a_spreadsheet_rounded_is_kept_and_pointed_out(manifest):
-    sources = manifest("path,subject\na.jpg,1E5\na.jpg,1.23457E+15\n")
-    assert subjects(sources) == ["1E5", "1.23457E+15"]
-    (note,) = sources.notes
-    assert "row 3" in note and "rounded" in note
+def test_subjects_that_a_spreadsheet_may_have_changed_are_pointed_out(manifest):
+    sources = manifest("path,subject\na.jpg,1E5\na.jpg,1.23457E+15\na.jpg,\na.jpg,2E+15\n")
+    assert subjects(sources) == ["1E5", "1.23457E+15", "a", "2E+15"]
+    rounded, empty = sources.notes
+    assert "row 3" in rounded and "rounded" in rounded and "row 4: the subject is empty" in empty

@@ -37,7 +37,7 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 class Manifest:
     """Iterates over items, and the errors of rows that cannot be used.
 
-    `note` is told, once a column, of what may be read otherwise than it was meant.
+    `note` is told, once for each, of what may be read otherwise than it was meant.
     """
 
     def __init__(self, path: Path, note: Callable[[str], None]) -> None:
@@ -53,13 +53,8 @@ class Manifest:
     def _item(self, row: Row) -> Item | InputError:
         if not row["path"]:
             return self._content.refusal(f"{row.place}: the path is empty")
-        if "subject" not in row.cells and "subject" not in self._noted:
-            self._noted.add("subject")
-            if meant := next((name for name in row.cells if "subject" in name), None):
-                self._note(
-                    f"{self._content.name}: the column {meant!r} is kept as metadata. "
-                    "To take the subjects from it, name it 'subject'."
-                )
+        if doubt := _doubt(row):
+            self._note_once(doubt, f"{row.place}: {doubt}")
         path = resolve_path(row["path"], self._path)
         item = Item(
             path,
@@ -71,12 +66,6 @@ class Manifest:
         )
         if item.subject in _FAILED_FORMULAS:
             return item.failure(f"the subject is the spreadsheet error {item.subject}")
-        if _ROUNDED.fullmatch(item.subject) and "rounded" not in self._noted:
-            self._noted.add("rounded")
-            self._note(
-                f"{self._content.name}: {row.place}: the subject {item.subject} looks like a long "
-                "number that a spreadsheet has rounded, which can make one subject of several."
-            )
         try:
             hint = Hint(read_box(row), _read_eyes(row), _choice(row, "sketch_type", SketchType))
         except ValueError as error:
@@ -97,12 +86,14 @@ class Manifest:
             return text
         text = settle(text, self._spellings[column])
         if column not in self._noted and len(values := readings(text)) > 1:
-            self._noted.add(column)
-            self._note(
-                f"{self._content.name}: {row.place}, column {column!r}: "
-                f"{AmbiguousValue(text, values)}. Until then a filter accepts either."
-            )
+            advice = f"{AmbiguousValue(text, values)}. Until then a filter accepts either."
+            self._note_once(column, f"{row.place}, column {column!r}: {advice}")
         return text
+
+    def _note_once(self, topic: str, message: str) -> None:
+        if topic not in self._noted:
+            self._noted.add(topic)
+            self._note(f"{self._content.name}: {message}")
 
     @cached_property
     def _spellings(self) -> dict[str, set[Spelling]]:
@@ -114,6 +105,27 @@ class Manifest:
                     if column not in _NOT_METADATA and (spelling := spelling_shown(cell)):
                         shown[column].add(spelling)
         return shown
+
+
+def _doubt(row: Row) -> str | None:
+    """Why the row's subject may not be the one that was meant."""
+    if "subject" not in row.cells:
+        meant = next((name for name in row.cells if "subject" in name), None)
+        return meant and (
+            f"the column {meant!r} is kept as metadata. "
+            "To take the subjects from it, name it 'subject'."
+        )
+    if not row["subject"]:
+        return (
+            "the subject is empty, as below a merged cell. "
+            "This row and any like it take their subject from the file's name."
+        )
+    if _ROUNDED.fullmatch(row["subject"]):
+        return (
+            "the subject looks like a long number that a spreadsheet has rounded, "
+            "which can make one subject of several."
+        )
+    return None
 
 
 def read_box(row: Row) -> Box | None:
