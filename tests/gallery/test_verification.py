@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -123,3 +124,26 @@ def test_a_lost_database_is_reported_and_never_replaced_by_a_new_one(
             with pytest.raises(GalleryError, match="missing or empty"):
                 call()
         assert gallery.restore(template.name).enrolled == 6
+
+
+def test_a_gallery_on_a_read_only_disk_is_verified_and_restored(
+    folder_gallery, engine, tmp_path, monkeypatch
+):
+    """Permissions do not bind root, so the test also checks that nothing is written."""
+    folder = folder_gallery.database.folder
+    folder_gallery.record("a first write turns the log on")
+    folder_gallery.close()
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda path, mode: path != folder and access(path, mode))
+    before = sorted(folder.iterdir())
+    with Gallery(folder, engine=engine) as frozen, Gallery(tmp_path / "new", engine=engine) as new:
+        assert (frozen.verify().ok, new.restore(folder).enrolled) == (True, 6)
+        assert sorted(folder.iterdir()) == before
+        with pytest.raises(GalleryError, match="cannot be written"):
+            frozen.remove("007")
+
+
+def test_another_users_gallery_does_not_pass_for_none(tmp_path, engine, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with Gallery(tmp_path, engine=engine) as gallery, pytest.raises(GalleryError, match="private"):
+        gallery.counts()

@@ -51,6 +51,10 @@ class Database:
         self._writer = threading.Lock()
         self._logging_ahead = False
 
+    @property
+    def writable(self) -> bool:
+        return self.folder is None or os.access(self.folder, os.W_OK)
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -184,8 +188,10 @@ def _revision(db: Connection) -> str | None:
 
 def _sqlite(file: Path) -> Engine:
     def connect() -> sqlite3.Connection:
+        # On a read-only disk SQLite cannot make its log, and needs none if none is there.
+        frozen = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
         connection = sqlite3.connect(
-            f"{file.as_uri()}?mode=rw",
+            f"{file.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}",
             uri=True,
             timeout=PATIENCE,
             isolation_level=None,
@@ -230,6 +236,8 @@ def _explain(cause: str) -> str:
         return "the disk is full or failing. Nothing acknowledged is lost: see to it and try again."
     if "malformed" in lowered or "not a database" in lowered:
         return f"the database is damaged. Move {FILE}* out of the folder, then restore a backup."
+    if "readonly" in lowered or "unable to open database" in lowered:
+        return "it cannot be written. Check its permissions, or copy it to a disk that can be."
     if "is locked" in lowered:
         return "another process keeps the database locked. Try again when it has finished."
     return cause

@@ -178,7 +178,9 @@ def held_a_gallery(database: Database) -> bool:
 
 
 def require_database(database: Database) -> None:
-    """A gallery that lost its database must not pass for none, nor be started afresh."""
+    """A gallery whose database is lost or private must not pass for none, nor start afresh."""
+    if (folder := database.folder) and os.path.isdir(folder) and not os.access(folder, os.X_OK):  # noqa: PTH112
+        raise GalleryError(f"{folder}: permission denied. A gallery is private to its owner.")
     if held_a_gallery(database) and not database.exists():
         raise GalleryError(
             f"{database.name} holds a gallery's originals, but its {FILE} is missing or empty. "

@@ -60,8 +60,11 @@ class Inspection:
             self._check_derived(page)
         self._check_queries()
         with self.store.database.translating():
-            self._check_ledger()
-            self._check_index()
+            if self.store.database.writable:
+                self._check_ledger()
+                self._check_index()
+            else:
+                self.notes.append("the folder is read-only, so its index was not checked")
             self._check_strays()
         if self.repaired:
             with self.store.write() as db:
