@@ -28,6 +28,15 @@ QUERY_KINDS = {
     QueryKind.TATTOO_SKETCH: "Tattoo sketch",
     QueryKind.FACE_SKETCH: "Face sketch",
 }
+OPERATORS = {
+    "=": "is",
+    "!=": "is not",
+    "~": "contains",
+    ">=": "is at least",
+    "<=": "is at most",
+    ">": "is above",
+    "<": "is below",
+}
 
 
 def _moment(at: datetime) -> str:
@@ -70,6 +79,7 @@ templates.globals |= {
     "verdicts": VERDICTS,
     "query_kinds": QUERY_KINDS,
     "longest_note": LONGEST_NOTE,
+    "operators": OPERATORS,
     "roles": list(Role),
     "shortest_password": SHORTEST_PASSWORD,
     "version": inkmatch.__version__,

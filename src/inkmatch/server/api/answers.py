@@ -36,8 +36,11 @@ def picture_answer(picture: Picture, side: int) -> Response:
     return Response(jpeg(picture, side), media_type="image/jpeg", headers=size)
 
 
-def file_answer(data: bytes, stem: str, named: str) -> Response:
-    """Never shown in place: a browser could take an uploaded file for a page of this site."""
+def file_answer(data: bytes, stem: str, named: str = "") -> Response:
+    """Saved as `stem`, with the extension of `named`.
+
+    It is never shown in place: a browser could take an uploaded file for a page of this site.
+    """
     extension = "".join(re.findall(r"\.[A-Za-z0-9]{1,5}\Z", named))
     saved = {"Content-Disposition": f'attachment; filename="{stem}{extension}"'}
     return Response(data, media_type="application/octet-stream", headers=saved)

@@ -100,9 +100,8 @@ async def query_picture(
 @router.get("/searches/{search_id}/files/{view}", **answering("application/octet-stream"))
 def query_file(caller: Examiner, search_id: Id, view: Index) -> Response:
     """One of the query's files, bit for bit."""
-    cases = caller.gallery().cases
-    data = cases.query_file(search_id, view)
-    return file_answer(data, f"query-{search_id}-{view}", cases.get(search_id).result.views[view])
+    data = caller.gallery().cases.query_file(search_id, view)
+    return file_answer(data, f"query-{search_id}-{view}")
 
 
 @router.get("/searches/{search_id}/candidates/{rank}/alignment")
