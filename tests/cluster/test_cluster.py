@@ -12,13 +12,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from inkmatch import Box, Gallery, Hint, Kind, ModelError, Upload
+from inkmatch import Box, Gallery, Hint, ModelError, Upload
 from inkmatch.cluster import Cluster
 from inkmatch.cluster.nodes import ClusterError
-from inkmatch.gallery import intake, spaces
-from inkmatch.gallery.analysis import NewMark
+from inkmatch.gallery import spaces
 from inkmatch.gallery.store import Store
-from inkmatch.marks import Detection, Encoding
 from inkmatch.search.engine import Engine
 from inkmatch.vision.files import SHIPPED
 
@@ -39,24 +37,6 @@ def held(gallery):
 def copies(picture, count):
     data = picture.read_bytes()
     return [Upload(f"{n}.jpg", data + b"%d" % n, hint=Hint(BOX)) for n in range(count)]
-
-
-def simulate(gallery, count, seed):
-    """Marks of one to three codes that differ in few bits, so that many distances tie."""
-    rng, store = np.random.default_rng(seed), Store(gallery.database)
-    names = [f"{seed}-{number}" for number in range(count)]
-    marks = [
-        NewMark(
-            Detection(Kind.TATTOO, BOX, 1.0),
-            Encoding(np.packbits(rng.random(256 * rng.integers(1, 4)) < 0.02).tobytes(), b""),
-            b"",
-            metadata={"age": str(rng.integers(18, 80))},
-        )
-        for _ in names
-    ]
-    with store.write() as db:
-        ids = intake.add_images(store, db, [intake.NewImage(n, n, n, 1) for n in names])
-        intake.add_marks(db, gallery.engine, list(zip(ids, marks, strict=True)))
 
 
 def agrees(cluster, gallery):
@@ -128,7 +108,7 @@ def test_a_node_that_encodes_otherwise_is_refused(cluster, pictures, tmp_path):
 
 
 def test_shards_follow_the_gallery_and_agree_with_one_scan(
-    gallery, cluster, nodes, pictures, tmp_path, engine, monkeypatch, caplog
+    gallery, cluster, nodes, pictures, tmp_path, engine, simulate, monkeypatch, caplog
 ):
     import ray
 
@@ -201,7 +181,7 @@ def test_a_node_killed_midway_loses_and_repeats_nothing(nodes, alone, pictures, 
 
 
 def test_without_working_nodes_a_search_is_whole_and_an_enrolment_stops(
-    gallery, cluster, nodes, pictures, monkeypatch, caplog
+    gallery, cluster, nodes, pictures, simulate, monkeypatch, caplog
 ):
     simulate(gallery, 100, seed=0)
     for node in nodes.running[1:]:

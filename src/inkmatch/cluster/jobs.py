@@ -7,6 +7,7 @@ the job again, and the one process that owns the gallery still commits each resu
 import hashlib
 import os
 import shutil
+import socket
 import tempfile
 import threading
 import time
@@ -100,7 +101,7 @@ _ONE_CORE = {"env_vars": {"PYTHON_CPU_COUNT": "1", "OPENCV_FOR_THREADS_NUM": "1"
 
 
 @ray.remote(num_cpus=1, max_retries=_ATTEMPTS - 1, runtime_env=_ONE_CORE)
-def _work(job: partial[object]) -> object:
+def _work(job: partial[Any]) -> object:
     """An error is returned, not raised: Ray would wrap it, and log the name of the file."""
     try:
         arguments = (_engine(each) if isinstance(each, _Model) else each for each in job.args)
@@ -123,7 +124,7 @@ def _engine(model: _Model) -> Engine:
     engine = Engine(folder)
     if (own := _versions(engine)) != model.versions:
         raise ModelError(
-            f"the node {ray.util.get_node_ip_address()} encodes as {', '.join(own)}, and this "
+            f"the node {socket.gethostname()} encodes as {', '.join(own)}, and this "
             f"machine as {', '.join(model.versions)}. Install the same inkmatch on both."
         )
     return engine

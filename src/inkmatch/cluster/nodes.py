@@ -27,7 +27,8 @@ class ClusterError(InkmatchError):
 
 def reach(address: str) -> tuple[str, dict[str, str]]:
     """The head's address with its port, and the environment that Ray needs to connect to it."""
-    if not (parts := re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", address)):
+    parts = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", address)
+    if not parts or int(parts[2] or 0) >= 1 << 16:
         raise UsageError(f"a cluster is named by its head's HOST or HOST:PORT, not {address!r}")
     host, port = parts[1], int(parts[2] or PORT)
     environment = _environment(host)

@@ -104,13 +104,14 @@ class Sharding:
         k: int,
         mask: Mask | None,
     ) -> list[list[Nearest]]:
-        nodes = sorted(n["NodeID"] for n in ray.nodes() if n["Alive"] and "CPU" in n["Resources"])
+        known = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = sorted(n["NodeID"] for n in known if n["Alive"] and "CPU" in n["Resources"])
         if not (nodes := nodes[: blocks_for(space.slots)]):
             raise TimeoutError("the cluster has no node with a CPU")
         bits = None
         if mask is not None:
-            bits = np.packbits(mask)
-            bits = np.pad(bits, (0, -len(bits) % 8)).reshape(-1, BLOCK_SLOTS // 8)
+            packed = np.packbits(mask)
+            bits = np.pad(packed, (0, -len(packed) % 8)).reshape(-1, BLOCK_SLOTS // 8)
 
         def ask(number: int) -> list[Nearest]:
             part = Part(number, len(nodes), store.index, space, codes)

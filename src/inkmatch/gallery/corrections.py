@@ -6,11 +6,10 @@ from dataclasses import replace
 from sqlalchemy import Connection, delete, select, update
 
 from inkmatch.errors import UsageError
-from inkmatch.gallery import analysis, audit, catalogue, counters, intake, schema, shelves, spaces
+from inkmatch.gallery import analysis, audit, catalogue, intake, schema, shelves, spaces
 from inkmatch.gallery.analysis import NewMark
 from inkmatch.gallery.database import portions
 from inkmatch.gallery.records import ImageRecord, MarkRecord
-from inkmatch.gallery.selection import REVISIONS
 from inkmatch.gallery.store import Store
 from inkmatch.marks import Hint, Kind
 from inkmatch.media.images import read_picture
@@ -79,7 +78,7 @@ def correct_details(
             events.append(audit.Event("correct", change, [image.id]))
     drop_details(db, changed, changes)
     intake.add_details(db, changed)
-    counters.add(db, REVISIONS, 1)
+    spaces.touch(db, changed)
     audit.record(db, who, *events)
 
 

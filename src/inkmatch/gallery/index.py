@@ -95,20 +95,10 @@ class Index:
         return Codes(codes.words, codes.owners[: space.slots])
 
     def changed_since(self, space: Space, number: int, token: int, below: int) -> Slots | None:
-        """The slots below `below` that were filled or emptied from change `number` to `space`.
-
-        None if that change, which may be later than `space`, belongs to another history.
-        """
+        """As `changed_slots`, or None if change `number`, even a later one, had another token."""
         with self._database.read() as db:
-            if _token(db, space.id, number) != token:
-                return None
-            log = select(changes.c.slot, changes.c.slots).where(
-                changes.c.space_id == space.id,
-                changes.c.number.between(number + 1, space.changes),
-                changes.c.slot < below,
-            )
-            touched = (slot + i for slot, slots in db.execute(log) for i in range(slots))
-            return np.fromiter((slot for slot in touched if slot < below), np.int64)
+            ours = _token(db, space.id, number) == token
+            return changed_slots(db, space, number, below) if ours else None
 
     def catch_up(self, space_id: int, *, afresh: bool = False) -> bool:
         """True if the files were of no use, and were written anew."""
@@ -217,6 +207,17 @@ class Index:
                 os.fsync(file.fileno())
             owners.seek(0)
             owners.write(_HEADER.pack(space.changes, space.token, space.slots))
+
+
+def changed_slots(db: Connection, space: Space, after: int, below: int) -> Slots:
+    """The slots below `below` that changed after change number `after`, up to `space`."""
+    log = select(changes.c.slot, changes.c.slots).where(
+        changes.c.space_id == space.id,
+        changes.c.number.between(after + 1, space.changes),
+        changes.c.slot < below,
+    )
+    touched = (slot + i for slot, slots in db.execute(log) for i in range(slots))
+    return np.fromiter((slot for slot in touched if slot < below), np.int64)
 
 
 def _token(db: Connection, space_id: int, number: int) -> int | None:

@@ -17,6 +17,7 @@ from inkmatch.gallery.errors import GalleryError
 from inkmatch.media.content import Content, describe
 
 _CHUNK = 1 << 20
+_IN_MEMORY = 16 << 20
 # Keeping a file is mostly waiting, for a disk to flush or a bucket to answer.
 _AT_ONCE = 8
 
@@ -148,11 +149,17 @@ class RemoteOriginals(Originals):
             return Content(self._store.cat_file(self._path(name)), self._path(name))
 
     def put(self, name: str, content: Content) -> None:
-        with tempfile.SpooledTemporaryFile(64 * _CHUNK) as checked:
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY) as checked:
             _copy_checked(content, checked, name)
+            small = checked.tell() <= _IN_MEMORY
             checked.seek(0)
-            with self._reaching():
-                self._store.makedirs(f"{self._root}/{name[:2]}", exist_ok=True)
+            with self._reaching(passing=()):
+                # Object stores have no folders, and would make a bucket of a mistyped name.
+                if not self._store.async_impl:
+                    self._store.makedirs(f"{self._root}/{name[:2]}", exist_ok=True)
+                elif small:
+                    self._store.pipe_file(self._path(name), checked.read())
+                    return
                 with self._store.open(self._path(name), "wb", autocommit=False) as file:
                     shutil.copyfileobj(checked, file, _CHUNK)
                 file.commit()
@@ -162,19 +169,20 @@ class RemoteOriginals(Originals):
             self._store.rm_file(self._path(name))
 
     def __iter__(self) -> Iterator[str]:
-        for prefix in range(256):  # A whole listing would not fit in memory.
-            with self._reaching():
-                paths = self._store.find(f"{self._root}/{prefix:02x}/")
-            yield from (path.rpartition("/")[2] for path in paths)
+        with self._reaching(passing=()):  # Folder by folder: all at once would not fit in memory.
+            for folder in self._store.ls(self._root, detail=False):
+                yield from (path.rpartition("/")[2] for path in self._store.ls(folder, False))
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name[:2]}/{name}"
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _reaching(
+        self, passing: tuple[type[Exception], ...] = (FileNotFoundError,)
+    ) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
+        except passing:
             raise
         except Exception as error:  # Each store's client has errors of its own.
             raise GalleryError(f"the originals at {self._root}: {error}") from error

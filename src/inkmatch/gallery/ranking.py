@@ -98,9 +98,10 @@ class Ranking:
             mask, searched = None, space.marks
             if options.filters or self.exclude or options.within is not None:
                 mask, unknown = self.store.columns.select(
-                    self.db, codes.owners, options.filters, options.strict
+                    self.db, space, codes.owners, options.filters, options.strict
                 )
-                mask &= np.isin(codes.owners, self._excluded(), invert=True)
+                if excluded := self._excluded():
+                    mask &= np.isin(codes.owners, excluded, invert=True)
                 if options.within is not None:
                     mask &= np.isin(codes.owners, options.within)
                 searched = _count_marks(codes.owners, mask)

@@ -124,6 +124,15 @@ def drop(db: Connection, mark_ids: Iterable[int], space_id: int | None = None) -
                 _log(db, space._replace(marks=space.marks - len(rows)), rows)
 
 
+def touch(db: Connection, mark_ids: Iterable[int]) -> None:
+    """Logs the marks' slots as changed, so that running processes read their details again."""
+    for some in portions(mark_ids):
+        for space in every(db):
+            theirs = select(encodings).filter_by(space_id=space.id)
+            if rows := db.execute(theirs.where(encodings.c.mark_id.in_(some))).all():
+                _log(db, space, [row._asdict() for row in rows])
+
+
 def _log(db: Connection, space: Space, rows: Sequence[Mapping[str, int]]) -> None:
     token = secrets.randbits(63)
     entries = [
