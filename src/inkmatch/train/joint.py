@@ -14,6 +14,7 @@ from numpy.random import Generator
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from inkmatch.errors import UsageError
 from inkmatch.marks import CODE_BITS
@@ -31,6 +32,7 @@ from inkmatch.vision.patches import Grid, Positions, cut
 
 _WARMING_RATES: Rates = {("detection",): 1.5e-3}
 _AVERAGE_OVER = 60
+_BUFFER_RENEWAL = 0.1
 _REPLAY = 600  # batches of scenes whose tokens are kept: a step of the head alone costs little
 _WHITENING_BATCHES = 40
 
@@ -48,9 +50,9 @@ class Recipe:
     scenes: int = 4
     pairs: int = 12
     bits: int = CODE_BITS
-    adapter_rate: float = 2e-4
+    adapter_rate: float = 1.5e-4
     head_rate: float = 4e-4
-    buffer: int = 240
+    buffer: bool = True
     # The paper weighs both at 1. On unit-length features that would drown the identity loss.
     polarization: float = 0.03
     dispersity: float = 1.0
@@ -95,8 +97,9 @@ class Trainer:
         self._average = {name: value.detach().clone() for name, value in trained.items()}
         self._anchors = torch.zeros(len(self._identities), recipe.bits, device=self._device)
         self._replay: deque[_Seen] = deque(maxlen=_REPLAY)
-        self._buffer = self._anchors[:0].clone()
-        self._buffer_labels = torch.zeros(0, dtype=torch.long, device=self._device)
+        # The preceding features, as a running mean for each identity. A queue of them would serve
+        # only as negatives, and the network would learn to drift away from its own past.
+        self._buffer = self._anchors.clone()
 
     def weights(self) -> Weights:
         """The adapters and heads, averaged over the last steps."""
@@ -110,6 +113,7 @@ class Trainer:
         else:
             self.network.load(weights)
         self._set_anchors()
+        self._buffer.copy_(self._anchors)
         for name, value in self.network.trained().items():
             self._average[name].copy_(value.detach())
 
@@ -133,7 +137,7 @@ class Trainer:
             yield report
 
     def save(self, path: Path) -> None:
-        state = {"anchors": self._anchors, "buffer": self._buffer, "labels": self._buffer_labels}
+        state = {"anchors": self._anchors, "buffer": self._buffer}
         for name, value in self.network.trained().items():
             state |= {f"weight/{name}": value.detach(), f"average/{name}": self._average[name]}
         state |= self._descent.state()
@@ -154,7 +158,6 @@ class Trainer:
             )
         self.step = int(about["step"])
         self._anchors, self._buffer = state["anchors"], state["buffer"]
-        self._buffer_labels = state["labels"]
         for name, value in self.network.trained().items():
             value.data.copy_(state[f"weight/{name}"])
             self._average[name] = state[f"average/{name}"]
@@ -198,18 +201,21 @@ class Trainer:
         places = self._tensor([view.places for view in views])
         with torch.autocast(self._device.type, enabled=False):
             bits = losses.soft_bits(latent)
-            earlier = losses.soft_bits(self._buffer) - 0.5
             sides = (part.unflatten(0, (2, -1)) for part in (local, places, usable))
             terms = {
-                "identity": losses.identity(bits - 0.5, labels, earlier, self._buffer_labels),
+                "pairing": 0.5 * losses.pairing(bits - 0.5),
                 "polarization": recipe.polarization * losses.polarization(bits),
                 "dispersity": recipe.dispersity * losses.dispersity(bits),
                 "anchor": recipe.anchor * losses.anchor(latent[real], self._anchors[labels[real]]),
                 "correspondence": recipe.correspondence * losses.correspondence(*sides),
                 "ink": losses.ink(ink, on_tattoo),
             }
-        self._buffer = torch.cat([latent.detach(), self._buffer])[: recipe.buffer]
-        self._buffer_labels = torch.cat([labels, self._buffer_labels])[: recipe.buffer]
+            if recipe.buffer:
+                earlier = losses.soft_bits(self._buffer) - 0.5
+                terms["identity"] = losses.identity(bits[real] - 0.5, labels[real], earlier)
+        seen = labels[real].chunk(2)[0]
+        means = latent.detach()[real].unflatten(0, (2, -1)).mean(0)
+        self._buffer[seen] = normalize(self._buffer[seen].lerp(means, _BUFFER_RENEWAL))
         return terms
 
     def _warm_detection(self, rng: Generator) -> None:

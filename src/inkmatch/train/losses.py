@@ -30,19 +30,18 @@ def dispersity(bits: Tensor) -> Tensor:
     return (bits.mean(-1) - 0.5).abs().mean()
 
 
-def identity(features: Tensor, labels: Tensor, earlier: Tensor, earlier_labels: Tensor) -> Tensor:
-    """Equation 3's cross-entropy, with the batch and the buffer of preceding features as classes.
+def identity(features: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
+    """Equation 3's cross-entropy. `classes` holds one feature of each identity."""
+    features, classes = (functional.normalize(rows, dim=-1) for rows in (features, classes))
+    return functional.cross_entropy(features @ classes.T / TEMPERATURE, labels)
 
-    Each row has one partner of its label in the batch. Buffered rows of that label are left out.
-    """
-    features, earlier = (functional.normalize(rows, dim=-1) for rows in (features, earlier))
-    logits = features @ torch.cat([features, earlier]).T / TEMPERATURE
-    same = labels[:, None] == torch.cat([labels, earlier_labels])
-    partner = torch.zeros_like(same)
-    partner[:, : len(labels)] = same[:, : len(labels)]
-    partner.fill_diagonal_(False)
-    chances = logits.masked_fill(same & ~partner, -torch.inf).log_softmax(-1)
-    return -chances[partner].mean()
+
+def pairing(features: Tensor) -> Tensor:
+    """The same within a batch, whose second half holds the partners of its first."""
+    features = functional.normalize(features, dim=-1)
+    logits = (features @ features.T / TEMPERATURE).fill_diagonal_(-torch.inf)
+    partners = torch.arange(len(features), device=features.device).roll(len(features) // 2)
+    return functional.cross_entropy(logits, partners)
 
 
 def anchor(latent: Tensor, anchors: Tensor) -> Tensor:
