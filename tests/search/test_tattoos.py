@@ -111,8 +111,10 @@ def test_a_blank_picture_of_any_shape_is_searchable_as_a_guess(engine, enrolled,
     assert all(0 <= each.score < 3 for each in compared(engine, blank, enrolled, kind))
 
 
-def test_mirroring_a_descriptor_equals_describing_the_mirror_image(query):
-    grey, everywhere = to_grey(query[0])[130:510, 66:446], np.ones((4, 4), np.float32)
+def test_mirroring_a_descriptor_equals_describing_the_mirror_image():
+    blots = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
+    grey = cv2.resize(blots, (190, 190), interpolation=cv2.INTER_CUBIC)
+    everywhere = np.ones((4, 4), np.float32)
     plain, mirror = (
         descriptors(find_keypoints(each.copy(), everywhere)) for each in (grey, grey[:, ::-1])
     )

@@ -19,7 +19,8 @@ from inkmatch.train.scenes import Scenes
 from inkmatch.vision.backbone import read_backbone
 from inkmatch.vision.files import ModelFiles
 
-STAR = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9"><path d="M4 0 7 9 0 3h9L2 9z"/></svg>'
+STAR = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9">
+<path d="M4 0 7 9 0 3h9L2 9z"/></svg>"""
 
 
 def inkmatch(*arguments):
@@ -77,7 +78,9 @@ def test_a_resumed_run_equals_an_unbroken_one(folder, tmp_path):
     assert list(resumed.run()) == [last] != [first]
     for name, value in unbroken.weights().items():
         assert np.array_equal(value, resumed.weights()[name]), name
-    assert not np.array_equal(*(w["backbone.blocks.9.qkv.up"] for w in (halfway, resumed.weights())))
+    assert not np.array_equal(
+        *(w["backbone.blocks.9.qkv.up"] for w in (halfway, resumed.weights()))
+    )
     with pytest.raises(UsageError, match="other settings or data"):
         trainer(seed=2).resume(checkpoint)
 

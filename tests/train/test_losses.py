@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from inkmatch.marks import Box
 from inkmatch.train import losses
 from inkmatch.train.scenes import Scene, Target
 from inkmatch.vision import cells
-from inkmatch.vision.detector import decode
-from inkmatch.marks import Box
 from inkmatch.vision.boxes import box_overlaps
+from inkmatch.vision.detector import decode
 
 
 def test_polarization_is_least_for_pure_bits():

@@ -9,6 +9,7 @@ from inkmatch.marks import Comparison, Detection, Hint, Kind, Probe, QueryKind
 from inkmatch.media.picture import Picture
 from inkmatch.search.tattoo_evidence import CUES, Examination
 from inkmatch.search.tattoo_ranker import Ranker
+from inkmatch.search.threads import one_blas_thread
 from inkmatch.vision.boxes import to_image
 from inkmatch.vision.tattoo_encoder import TattooEncoder
 from inkmatch.vision.tattoo_features import TattooFeatures
@@ -41,7 +42,8 @@ class TattooMatcher:
         looks = TattooFeatures.read(probe.features)
         examination = Examination(looks)
         marks = [TattooFeatures.read(content)[0] for content in features]
-        weighed = [examination.weigh(mark) for mark in marks]
+        with one_blas_thread():
+            weighed = [examination.weigh(mark) for mark in marks]
         scores = self.ranker(np.reshape([evidence.cues for evidence in weighed], (-1, len(CUES))))
         comparisons = []
         for mark, evidence, score in zip(marks, weighed, scores.tolist(), strict=True):
