@@ -98,6 +98,27 @@ def test_values_in_any_range_fill_the_scale(files, dtype, black, white):
     assert files.difference(picture.pixels, image) < 2
 
 
+def test_each_page_of_twelve_bits_is_read(files):
+    photos = [files.photo(seed=seed) for seed in range(2)]
+    data = cv2.imencodemulti(".tif", [np.asarray(p)[..., ::-1].astype("u2") * 16 for p in photos])
+    for picture, photo in zip(read_pictures(data[1].tobytes()), photos, strict=True):
+        assert files.difference(picture.pixels, photo) < 2
+
+
+def test_unsigned_32_bits_do_not_wrap_around(files):
+    image = ImageOps.autocontrast(files.photo().convert("L"))
+    data = cv2.imencode(".tif", np.asarray(image).astype("u4") << 24)[1].tobytes()
+    assert files.difference(read_picture(data).pixels, image) < 2
+
+
+def test_a_tiff_that_would_lose_pages_or_come_out_black_is_refused(files):
+    floats = cv2.imencodemulti(".tif", [np.asarray(files.photo(), "f8")] * 2)[1].tobytes()
+    assert "must have one page" in cause(floats)
+    tag, jpeg_2000 = b"\3\1\3\0\1\0\0\0", (34712).to_bytes(2, "little")
+    data = files.saved(files.photo(), "TIFF").replace(tag + b"\1\0", tag + jpeg_2000)
+    assert "cannot be read" in cause(data)
+
+
 def test_a_colour_profile_is_applied(files):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
@@ -218,9 +239,14 @@ def test_a_file_cut_short_is_refused(files, format):
     assert "cut short" in cause(data[: len(data) * 2 // 3])
 
 
-def test_a_copy_that_stopped_and_left_zeros_is_refused(files):
-    data = files.saved(files.photo((400, 300)), "JPEG")
-    assert "cut short" in cause(data[: len(data) // 2].ljust(len(data), b"\0"))
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "HEIF"])
+def test_a_copy_that_stopped_and_left_zeros_is_refused(files, format):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (360, 400, 3), np.uint8))
+    preview = b"Exif\0\0" + files.saved(files.photo(), "JPEG")
+    options = {"JPEG": {"exif": preview}, "HEIF": {"enc_params": {"preset": "ultrafast"}}}
+    data = files.saved(noise, format, quality=95, **options.get(format, {}))
+    assert read_picture(data + bytes(70_000)).size == noise.size
+    assert "cut short" in cause(data[: len(data) // 4].ljust(len(data), b"\0"))
 
 
 @pytest.mark.parametrize(

@@ -187,6 +187,15 @@ def test_strays_that_may_hold_evidence_are_pointed_out(put, tmp_path):
         read_picture(tmp_path / "more.zip")
 
 
+def test_a_large_stray_may_be_a_recording(put, tmp_path):
+    put("a.jpg")
+    put("camera 3.g64", "Thumbs.db", data=b"?" * (5 << 20))
+    sources = Sources([tmp_path])
+    assert (subjects(sources), sources.strays) == (["a"], 2)
+    (note,) = sources.notes
+    assert "camera 3.g64: its format is unknown" in note
+
+
 def test_subjects_that_a_spreadsheet_may_have_changed_are_pointed_out(manifest):
     sources = manifest("path,subject\na.jpg,1E5\na.jpg,1.23457E+15\na.jpg,\na.jpg,2E+15\n")
     assert subjects(sources) == ["1E5", "1.23457E+15", "a", "2E+15"]

@@ -19,6 +19,9 @@ CONTAINERS = [
     ("flv", "flv"),
     ("mpegts", "libx264"),
     ("mpeg", "mpeg2video"),
+    ("ivf", "libvpx"),
+    ("rm", "rv20"),
+    ("m4v", "mpeg4"),
     ("h264", "libx264"),
     ("hevc", "libx265"),
     ("mjpeg", "mjpeg"),
@@ -92,6 +95,30 @@ def test_a_clip_cut_short_is_refused(files, format):
         data = files.video(photos, format)
     with pytest.raises(InputError, match="cut short"):
         list(read_pictures(data[: len(data) * 2 // 3]))
+
+
+@pytest.mark.parametrize("format", ["mp4", "matroska", "avi"])
+def test_zeros_may_follow_a_clip_but_not_stand_in_for_its_end(files, format):
+    photos = [files.photo((320, 240), seed) for seed in range(12)]
+    options = {"moov_size": "4000"} if format == "mp4" else None
+    data = files.video(photos, format, "mjpeg", rate=1, options=options)
+    assert len(list(read_pictures(data + bytes(70_000)))) == 12
+    with pytest.raises(InputError, match="cut short"):
+        list(read_pictures(data[: len(data) // 2].ljust(len(data) + 70_000, b"\0")))
+
+
+def test_a_clip_that_keeps_its_recordings_clock_is_as_long_as_it_plays(files):
+    data = files.video([files.photo()] * 12, "matroska", options={"output_ts_offset": "20000"})
+    assert [picture.time for picture in read_pictures(data)] == [0, 0.25, 0.5, 0.75]
+
+
+@pytest.mark.parametrize("matrix", [3, 8, 10, 14])
+def test_an_unusual_colour_tag_does_not_cost_the_clip(files, matrix):
+    def tag(track):
+        track.cctx.colorspace = matrix
+
+    picture = read_picture(files.video([files.photo()] * 2, prepare=tag))
+    assert files.difference(picture.pixels, files.photo()) < 9
 
 
 def test_a_time_past_the_end_is_refused(files, two_scenes):

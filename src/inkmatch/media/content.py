@@ -15,6 +15,8 @@ type Readable = bytes | str | os.PathLike[str]
 
 CUT_SHORT = "the file is cut short"
 
+_ZEROS = bytes(1 << 16)
+
 
 def printable(path: str | os.PathLike[str]) -> str:
     r"""`path` as text that can be stored and shown: a byte that is not UTF-8 reads `\xe9`."""
@@ -83,6 +85,12 @@ class Content:
     def check_pages(self, count: int) -> None:
         if count > limits.PAGES:
             raise self.refusal(f"it has more than the limit of {limits.PAGES:,} pages: split it")
+
+    def stops_before(self, end: int) -> bool:
+        """Whether only zeros lead up to byte `end`, as when a copy took its room and then broke."""
+        with self.open() as stream:
+            stream.seek(max(0, end - len(_ZEROS)))
+            return end >= len(_ZEROS) and stream.read(len(_ZEROS)) == _ZEROS
 
     def open(self) -> BinaryIO:
         if isinstance(self.data, bytes):

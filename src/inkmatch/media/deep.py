@@ -12,15 +12,15 @@ _ANY = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 _STRIP_ROWS = 256
 
 
-def decode_deep(data: bytes) -> Image.Image | None:
-    """The first page of a PNG or TIFF, in 8 bits. The caller has checked its size."""
+def decode_deep(data: bytes, page: int) -> Image.Image | None:
+    """A page of a PNG or TIFF, in 8 bits. The caller has checked its size."""
     try:
-        values = cv2.imdecode(np.frombuffer(data, np.uint8), _ANY)
+        _, pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), _ANY, range=(page, page + 1))
     except cv2.error:
         return None
-    if values is None:
+    if not pages:
         return None
-    values = values[..., ::-1] if values.ndim == 3 else values
+    values = pages[0][..., ::-1] if pages[0].ndim == 3 else pages[0]
     height, width = values.shape[:2]
     step = max(1, max(height, width) // 512)
     levels = find_levels(values[::step, ::step])

@@ -24,7 +24,7 @@ MEDIA_EXTENSIONS = CAMERA_RAW_EXTENSIONS | {
         "jpg jpeg jpe jfif mpo png apng gif bmp dib tif tiff webp heic heif hif avif jxl svg eps",
         "jp2 j2k jpx jpf psd pbm pgm ppm pnm pcx tga qoi wsq pdf an2 eft ebts nist nst",
         "mp4 m4v mov 3gp 3g2 mkv webm avi wmv asf flv mpg mpeg vob mts m2ts dav h264 h265 264 265",
-        "hevc mjpg mjpeg mxf ogv",
+        "hevc mjpg mjpeg mxf ogv dv rm rmvb ivf y4m",
     )
     for extension in extensions.split()
 }
@@ -65,6 +65,11 @@ _CONTAINERS = {
         "mpeg": rb"\0\0\x01\xba|IMKH",
         "mpegvideo": rb"\0\0\x01\xb3",
         "mpegts": rb"(?:G[\0-\x1f\x40-\x5f].{186}){8}|(?:....G[\0-\x1f\x40-\x5f].{186}){8}",
+        "m4v": rb"\0\0\x01\xb0",
+        "dv": rb"\x1f\x07\0[\x3f\xbf]",
+        "rm": rb"\.RMF",
+        "ivf": rb"DKIF\0\0",
+        "yuv4mpegpipe": rb"YUV4MPEG2 ",
         "dhav": rb"DHAV[\xf0-\xfd]|DAHUA",
         "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01",
         "ogg": rb"OggS.{24,400}?\x80theora",
@@ -109,7 +114,13 @@ def is_markup(head: bytes) -> bool:
 
 
 def declared_size(head: bytes) -> int:
-    """How many bytes a WebP, AVI or Matroska file says that it has at least; else 0."""
+    """How many bytes a WebP, AVI, Matroska, HEIF or AVIF file says it has at least; else 0."""
+    if head[4:8] == b"ftyp" and _COMMON_IMAGE.match(head):
+        end = 0
+        while size := int.from_bytes(head[end : end + 4]):
+            if head[end + 4 : end + 8] == b"mdat":
+                return end + (int.from_bytes(head[end + 8 : end + 16]) if size == 1 else size)
+            end += max(size, 8)
     if head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
         return int.from_bytes(head[4:8], "little")
     if segment := re.match(rb"\x1aE\xdf\xa3.{,64}?\x18S\x80g\x01(?!\xff)(.{7})", head, re.DOTALL):

@@ -65,7 +65,8 @@ def _medium(file: Content) -> Medium:
     medium = Medium.VIDEO if is_motion_jpeg(head, file.read) else recognise(head) or Medium.IMAGE
     if medium is not Medium.VIDEO and size > limits.FILE_BYTES:
         file.check(limits.FILE_BYTES)
-    if size < declared_size(head):
+    end = declared_size(head)
+    if size < end or (end and medium is Medium.IMAGE and file.stops_before(end)):
         raise file.refusal(CUT_SHORT)
     return medium
 

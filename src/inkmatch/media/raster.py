@@ -1,5 +1,6 @@
 """The image formats that Pillow reads, page by page."""
 
+import io
 import math
 import re
 import threading
@@ -29,6 +30,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 _NEVER = {"EPS", "WMF", "MPEG", "BUFR", "GRIB", "HDF5", "IPTC"}
 _ANIMATED = {"GIF", "PNG", "WEBP", "AVIF", "FLI"}
 _ANIMATION_FRAMES = 8
+_PLAIN_COMPRESSIONS = {1, 5, 8, 32773, 32946}  # None, LZW, Deflate, PackBits and Deflate again.
 _KEPT_SIDE = 2048
 _HUGE_PIXELS = 50_000_000
 _ENLARGED_PIXELS = 64_000_000
@@ -127,20 +129,20 @@ def _opened(content: Content) -> Iterator[Image.Image]:
 
 
 def _open(content: Content, stream: BinaryIO, head: bytes) -> Image.Image:
-    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
-        return Image.open(stream, formats=("JPEG", "PNG"))
+    if head.startswith(b"\x89PNG"):
+        return Image.open(stream, formats=["PNG"])
+    if head.startswith(b"\xff\xd8\xff"):
+        return _open_jpeg(content, stream)
     if head[4:8] == b"ftyp":
         _register_heif()
     Image.init()
     try:
         image = Image.open(stream, formats=[name for name in Image.ID if name not in _NEVER])
     except (OSError, ValueError) as error:
-        if head.startswith((b"II*\0", b"MM\0*")):
-            tags = TiffImagePlugin.ImageFileDirectory_v2(head[:8])
-            stream.seek(tags.next)
-            tags.load(stream)
-            if deep := _deep(content, tags.get(256, 0), tags.get(257, 0)):
-                return deep
+        if head.startswith((b"II*\0", b"MM\0*", b"II+\0")) and (
+            deep := _deep_tiff(content, stream, head)
+        ):
+            return deep
         # Text can start like one of the older formats, whose reader then stumbles.
         raise UnidentifiedImageError from error
     if isinstance(image, TiffImagePlugin.TiffImageFile) and (
@@ -151,6 +153,18 @@ def _open(content: Content, stream: BinaryIO, head: bytes) -> Image.Image:
     return image
 
 
+def _open_jpeg(content: Content, stream: BinaryIO) -> Image.Image:
+    """Refuses a copy that left zeros in place of its end: they decode, as a grey pattern."""
+    image = Image.open(stream, formats=["JPEG"])
+    stream.seek(-2, io.SEEK_END)
+    if stream.read() == b"\0\0":
+        # The segments before the picture hold previews, each with an end marker of its own.
+        stream.seek(2 + sum(4 + len(segment) for _, segment in getattr(image, "applist", ())))
+        if b"\xff\xd9" not in stream.read():
+            raise content.refusal(CUT_SHORT)
+    return image
+
+
 @cache
 def _register_heif() -> None:
     import pillow_heif
@@ -158,11 +172,25 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def _deep(content: Content, width: int, height: int) -> Image.Image | None:
+def _deep_tiff(content: Content, stream: BinaryIO, head: bytes) -> Image.Image | None:
+    """A TIFF whose samples Pillow has no mode for."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(head[: 16 if head[2:3] == b"+" else 8])
+    stream.seek(tags.next)
+    tags.load(stream)
+    # OpenCV answers a compression that it lacks with a black image.
+    if tags.get(TiffImagePlugin.COMPRESSION, 1) not in _PLAIN_COMPRESSIONS:
+        return None
+    deep = _deep(content, tags.get(256, 0), tags.get(257, 0))
+    if deep and tags.next:
+        raise content.refusal("a TIFF of this bit depth must have one page: save each by itself")
+    return deep
+
+
+def _deep(content: Content, width: int, height: int, page: int = 0) -> Image.Image | None:
     from inkmatch.media.deep import decode_deep
 
     content.check_pixels(width, height, limits.DEEP_PIXELS)
-    return decode_deep(content.read()) if width and height else None
+    return decode_deep(content.read(), page) if width and height else None
 
 
 def _is_preview(image: TiffImagePlugin.TiffImageFile) -> bool:
@@ -248,18 +276,17 @@ def _decode(
 
 
 def _loaded(content: Content, image: Image.Image) -> Image.Image:
-    cut_to_eight_bits = (
-        image.format in ("PNG", "TIFF")
-        and image.tell() == 0
-        and any(re.search("RGBA?;16", str(tile.args)) for tile in getattr(image, "tile", ()))
-    )
+    tiles = getattr(image, "tile", ()) if image.format in ("PNG", "TIFF") else ()
+    layout = str(tiles[0].args) if tiles else ""
     image.load()
-    # 10, 12 or 14 bits stored in 16 leave little or nothing in the top 8.
-    counts = image.histogram() if cut_to_eight_bits else []
+    # 10, 12 or 14 bits stored in 16 leave little or nothing in the top 8, which Pillow keeps.
+    counts = image.histogram() if re.search("(?:RGBA?|LA);16", layout) else []
     opaque = not any(counts[768:-1])
-    if counts and opaque and not any(counts[256 + 64 : 512]):
-        deep = _deep(content, *image.size) if orientation(image) is None else None
-        return deep or image
+    dark = counts and opaque and not any(counts[256 + 64 : 512])
+    # It takes 32 bits for signed whatever the file says.
+    wrapped = re.search(r"I;32[BN]?\b", layout) and np.asarray(image).min() < 0
+    if (dark or wrapped) and orientation(image) is None:
+        return _deep(content, *image.size, image.tell()) or image
     return image
 
 

@@ -26,6 +26,7 @@ __all__ = ["Item", "Sources", "SubjectFrom"]
 
 # Enrolment hashes a file before it decodes it, which would delay the refusal of a large one.
 _SLOW_TO_HASH = 128 << 20
+_LARGE_STRAY = 4 << 20
 
 
 class SubjectFrom(StrEnum):
@@ -179,6 +180,8 @@ def _advice(stray: Path) -> str | None:
         return "pictures inside an archive or a document must be taken out first"
     if stray.suffix.lower() in TABLE_EXTENSIONS - {".txt"}:
         return "a manifest is read only when it is named in place of its folder"
+    if stray.suffix.lower() != ".db" and stray.is_file() and stray.stat().st_size > _LARGE_STRAY:
+        return "its format is unknown. If it is a recording, export it as MP4 with its own player"
     return None
 
 

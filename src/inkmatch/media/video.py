@@ -22,6 +22,9 @@ SAMPLES_PER_SECOND = 4
 _INDEXED = ("mov", "matroska")
 # A bare stream is timed in the order of decoding, which may be this many frames out.
 _REORDERED = 16
+# FFmpeg's numbers for the colour matrices that it converts. Recorders write others by mistake.
+_MATRICES = {0, 1, 4, 5, 6, 7, 9}
+_UNSPECIFIED = 2
 _DAMAGED = f"{CUT_SHORT} or damaged: no frame of the video can be read"
 
 type _Packet = av.Packet[av.VideoStream]
@@ -37,6 +40,9 @@ def read_frames(content: Content) -> Iterator[Picture]:
                 yield clip.picture(frame, time)
         if last < 0:
             raise content.refusal(_DAMAGED)
+        # Either sign alone is innocent: sound can outlast the picture, and recorders pad files.
+        if last / SAMPLES_PER_SECOND < clip.length - 2 and content.stops_before(content.check()):
+            raise content.refusal(CUT_SHORT)
 
 
 def screen(content: Content) -> None:
@@ -102,8 +108,10 @@ class _Clip:
         self._tick = float(stream.time_base)
         self._reformatter = VideoReformatter()
         # Other containers have no stated length, only a guess from clocks that may jump.
-        if indexed or stream.frames:
-            self._check_length((container.duration or 0) / av.time_base)
+        stated = (container.duration or 0) if indexed or stream.frames else 0
+        # Matroska states when it ends, and a clip keeps the clock of the recording it came from.
+        self.length = (stated - max(0, container.start_time or 0)) / av.time_base
+        self._check_length(self.length)
         stream.cctx.thread_type = "AUTO"
         # Each thread holds frames of its own.
         stream.cctx.thread_count = 4
@@ -193,6 +201,8 @@ def _pixels(
     reformatter: VideoReformatter | None = None,
 ) -> Pixels:
     width, height = (math.ceil(length / max(1, int(1 / scale))) for length in size)
+    if frame.colorspace not in _MATRICES:
+        frame.colorspace = _UNSPECIFIED
     rgb = (reformatter or VideoReformatter()).reformat(
         frame, width, height, "rgb24", interpolation="AREA", threads=1
     )
