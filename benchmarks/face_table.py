@@ -18,8 +18,8 @@ from sklearn.decomposition import PCA
 from inkmatch.evaluate.metrics import cmc, first_ranks
 from inkmatch.media.manifest import Manifest
 from inkmatch.search.engine import Engine
-from inkmatch.train.faces.portraits import portray
-from inkmatch.train.faces.run import SHIPPED_FEATURES, align_folder, fill_album, silently
+from inkmatch.train.faces.portraits import portray, read_mated
+from inkmatch.train.faces.run import SHIPPED_FEATURES, fill_album, read_landmarks, silently
 from inkmatch.transform import DeepTransformer, EuclideanMatcher, NetworkMatcher, PairWhitening
 from inkmatch.vision.face_features import features
 from inkmatch.vision.face_model import HEADS, Domain
@@ -142,8 +142,9 @@ def main():
     available = features(engine.network, FaceNetwork(options.network, options.pixel_range))
     names = [*SHIPPED_FEATURES, *(["onnx"] if options.network else [])]
     extractors = {name: available[name] for name in names}
-    cascade = engine.faces.model.cascade
-    _, portraits = align_folder(options.data / "faces", engine, cascade, random, silently)
+    cascade, known = engine.faces.model.cascade, read_landmarks(options.data / "faces")
+    mated = read_mated(options.data / "faces/images.csv")
+    portraits = [portray(*row, engine, cascade, known) for row in mated]
     album, _ = fill_album(portraits, extractors, random, silently)
     compare(album, extractors, columns(options.data, options.extra, engine))
 

@@ -36,7 +36,8 @@ def _edges(image: Floats) -> Floats:
 def _lines(image: Floats) -> Floats:
     """What is darker than its surroundings: where an artist would put a stroke."""
     around = blurred(image, 3)
-    return 200 * np.maximum(around - blurred(image, 0.7), 0) / (around + 20)
+    strokes: Floats = 200 * np.maximum(around - blurred(image, 0.7), 0) / (around + 20)
+    return strokes
 
 
 def _sift(filtered: Callable[[Floats], Floats], cell: int, face: Grey) -> Floats:

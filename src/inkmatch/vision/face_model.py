@@ -80,8 +80,9 @@ class FaceModel:
     def load(cls, path: Path) -> Self:
         try:
             tree = _read(path)
-            heads = {name: _head(**tree["heads"][name]) for name in HEADS}
-            return cls(**tree | {"cascade": Cascade(**tree["cascade"]), "heads": heads})
+            tree["heads"] = {name: _head(**tree["heads"][name]) for name in HEADS}
+            tree["cascade"] = Cascade(**tree["cascade"])
+            return cls(**tree)
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise ModelError(
                 f"{path}: missing, damaged or not a face model ({error}). "

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from inkmatch.errors import ModelError
+from inkmatch.transform.coding import unit_rows
 from inkmatch.vision.face_geometry import EYE_DISTANCE, FACE_SIZE, Canvas, Floats, Grey
 
 NETWORK_FILE = "faces-network.onnx"
@@ -47,7 +48,7 @@ class FaceNetwork:
         vector = np.asarray(output[0], np.float32).reshape(1, 1, -1)
         if not np.isfinite(vector).all():
             raise ModelError(f"{self._path}: the output is not finite. Check the pixel range.")
-        return vector / max(float(np.linalg.norm(vector)), 1e-12)
+        return np.asarray(unit_rows(vector), np.float32)
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:

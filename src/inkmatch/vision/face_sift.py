@@ -21,7 +21,8 @@ def direction_maps(images: Floats) -> Floats:
     maps = _DIRECTIONS @ flat
     # A projection exceeds this floor only within one bin of its direction; no arctangent is needed.
     maps -= np.sqrt(np.square(flat).sum(axis=-2, keepdims=True)) * _DIRECTIONS[1, 0]
-    return np.maximum(maps, 0, out=maps).reshape(*batch, BINS, height, width)
+    np.maximum(maps, 0, out=maps)
+    return np.asarray(maps).reshape(*batch, BINS, height, width)
 
 
 def cells(maps: Floats, cell: int) -> Floats:
@@ -34,7 +35,7 @@ def cells(maps: Floats, cell: int) -> Floats:
 def root_normalised(histograms: Floats, floor: float) -> Floats:
     """RootSIFT along the last axis. Contrast below `floor` grey levels is not amplified."""
     total = histograms.sum(axis=-1, keepdims=True) + floor * histograms.shape[-1] / BINS
-    return np.sqrt(histograms / total)
+    return np.asarray(np.sqrt(histograms / total))
 
 
 @cache

@@ -20,7 +20,6 @@ from inkmatch.train.faces.portraits import Portrait, portray, read_mated
 from inkmatch.train.folder import read_faces
 from inkmatch.vision.face_features import Extractor, features
 from inkmatch.vision.face_geometry import FACE_SIZE, Canvas, Points, as_points, centre_of
-from inkmatch.vision.face_landmarks import Cascade
 from inkmatch.vision.face_model import MODEL_FILE, FaceModel
 from inkmatch.vision.face_network import NETWORK_FILE, FaceNetwork
 from inkmatch.vision.files import SHIPPED
@@ -64,7 +63,11 @@ def train_faces(
         extract(np.zeros(FACE_SIZE[::-1], np.uint8))  # a network that cannot run fails at once
     _writing(out, partial(out.mkdir, parents=True, exist_ok=True))
 
-    cascade, portraits = align_folder(folder, engine, base.cascade, random, progress)
+    mated, known, cascade = read_mated(folder / "images.csv"), read_landmarks(folder), base.cascade
+    if len(known) >= _FEWEST_LABELLED:
+        labelled = progress("Reading landmarks", list(known.items()))
+        cascade = fit_cascade([_labelled(*each) for each in labelled], random)
+    portraits = [portray(*row, engine, cascade, known) for row in progress("Aligning", mated)]
     album, split = fill_album(portraits, extractors, random, progress)
     base = replace(base, cascade=cascade, pixel_range=np.array(pixel_range, np.float64))
     model, figures = fit_model(album, base, chosen, split, random)
@@ -74,12 +77,9 @@ def train_faces(
     return figures
 
 
-def align_folder(
-    folder: Path, engine: Engine, cascade: Cascade, random: np.random.Generator, progress: Progress
-) -> tuple[Cascade, list[Portrait]]:
-    """The folder's mated faces, and the cascade that aligned them."""
-    mated = read_mated(folder / "images.csv")
-    known = {
+def read_landmarks(folder: Path) -> dict[Path, Detection]:
+    """The faces of the folder's landmarks.csv, if it has one."""
+    return {
         face.path: Detection(
             Kind.FACE,
             Box(*map(round, face.box.tolist())),
@@ -88,10 +88,6 @@ def align_folder(
         )
         for face in (read_faces(folder) if (folder / "landmarks.csv").exists() else [])
     }
-    if len(known) >= _FEWEST_LABELLED:
-        labelled = progress("Reading landmarks", list(known.items()))
-        cascade = fit_cascade([_labelled(*each) for each in labelled], random)
-    return cascade, [portray(*row, engine, cascade, known) for row in progress("Aligning", mated)]
 
 
 def fill_album(
