@@ -1,9 +1,10 @@
-"""Many examiners at once, with no pause, while another client enrols. Exits with 1 on any error.
+"""Many examiners at once, while another client enrols without a pause. Exits with 1 on any error.
 
 Each examiner searches, opens the candidates, compares the first, fetches both pictures and decides.
 Memory is the server's resident set, as its own metrics give it on Linux.
 """
 
+import random
 import statistics
 import threading
 import time
@@ -26,7 +27,8 @@ ENROLLED, BATCH, PARTS = 60, 8, 10
 
 
 class Load:
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], think: float) -> None:
+        self.think = think
         self.files = [path.read_bytes() for path in paths]
         self.turns = count()
         self.stop = threading.Event()
@@ -51,13 +53,19 @@ class Load:
         turn = next(self.turns)
         return "files", (f"{turn}.jpg", self.files[turn % len(self.files)] + b"%d" % turn)
 
+    def pause(self) -> None:
+        self.stop.wait(random.uniform(0, 2 * self.think))
+
     def examine(self, client: httpx2.Client) -> None:
+        self.pause()
         saved = self.ask(client, "search", "POST", "/api/searches", files=[self.file()]).json()
         page, first = f"/searches/{saved['id']}", saved["leads"][0]["candidate"]
         self.ask(client, "page", "GET", page)
+        self.pause()
         self.ask(client, "page", "GET", f"{page}/1")
         self.ask(client, "picture", "GET", f"/api{page}/marks/{first['query_mark']}/picture")
         self.ask(client, "picture", "GET", f"/api/marks/{first['mark_id']}/picture")
+        self.pause()
         route = f"/api{page}/candidates/1/decision"
         self.ask(client, "decision", "PUT", route, json={"verdict": "excluded"})
 
@@ -79,12 +87,13 @@ def main(
     source: Annotated[Path | None, typer.Argument(help="A folder or manifest of tattoos.")] = None,
     clients: int = 20,
     minutes: float = 10,
+    think: Annotated[float, typer.Option(help="Mean seconds before each of 3 steps.")] = 10,
 ) -> None:
     """Print the requests' times, the errors, and the memory in each tenth of the run."""
     with TemporaryDirectory() as name, Gallery(Path(name) / "gallery") as gallery:
         paths = photos(source, 2 * ENROLLED, Path(name))
         gallery.enroll(listed(paths[:ENROLLED], Path(name) / "list.csv"), kind="tattoo")
-        load, memory = Load(paths), []
+        load, memory = Load(paths, think), []
         with serving(gallery) as connect, connect("monitor") as monitor:
             threads = [
                 threading.Thread(target=load.repeat, args=[work, connect(f"client {number}")])

@@ -299,7 +299,7 @@ def test_a_face_sketch_is_searched_by_its_eyes(browse, station, gallery, picture
 def test_a_box_is_corrected_and_users_text_stays_text(browse, station, gallery, query):
     odd = station.odd
     cases = gallery.acting(odd, odd).cases
-    cases.search(query(2), watch=True, filters=f"remark!=a{odd}")
+    cases.search(query(2), watch=True, filters=f"remark~img,{odd}")
     cases.decide(1, 1, "lead", odd)
     gallery.acting("root").cases.reveal(1)
     page = browse(station, "root", viewport={"width": 320, "height": 640})

@@ -237,8 +237,11 @@ def _as_file(view: View) -> View:
     """A picture in memory becomes a lossless file, so that what is searched is what is kept."""
     if not isinstance(picture := view.source, Picture):
         return view
-    image = Image.fromarray(picture.crop(picture.frame, max(picture.size)))
-    if image.size != picture.size:
-        image = image.resize(picture.size)
+    return View(Upload("picture.png", lossless(picture)), view.hint)
+
+
+def lossless(picture: Picture) -> bytes:
+    """A PNG file of the picture at its stored size."""
+    image = Image.fromarray(picture.crop(picture.frame, max(picture.size))).resize(picture.size)
     image.save(file := BytesIO(), "PNG", compress_level=1)
-    return View(Upload("picture.png", file.getvalue()), view.hint)
+    return file.getvalue()

@@ -58,7 +58,7 @@ def create_app(gallery: Gallery, site: Site) -> FastAPI:
     app = FastAPI(
         title="inkmatch",
         summary="Candidates are leads for a person to review, never identifications.",
-        version=inkmatch.__version__,
+        version=str(inkmatch.__version__),
         # Both load scripts from other sites.
         docs_url=None,
         redoc_url=None,

@@ -9,8 +9,9 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, or_, select
 
 from inkmatch.gallery import counters
 from inkmatch.gallery.schema import credentials, now, settings
@@ -71,16 +72,14 @@ def issue(
 
 def find(db: Connection, purpose: Purpose, secret: str) -> Credential | None:
     row = db.execute(_FIND, {"digest": _digest(secret), "purpose": purpose.value}).first()
-    return row and Credential(row.id, row.account, row.label, datetime.fromisoformat(row.created))
+    return None if row is None else _credential(row)
 
 
 def tokens(db: Connection, account: str | None) -> list[Credential]:
     """An account's API tokens, or everybody's."""
     query = select(credentials).filter_by(purpose=Purpose.TOKEN.value).where(_LIVE).order_by("id")
-    return [
-        Credential(row.id, row.account, row.label, datetime.fromisoformat(row.created))
-        for row in db.execute(query if account is None else query.filter_by(account=account))
-    ]
+    rows = db.execute(query if account is None else query.filter_by(account=account))
+    return [_credential(row) for row in rows]
 
 
 def revoke(db: Connection, *conditions: ColumnElement[bool], **columns: object) -> int:
@@ -91,6 +90,10 @@ def revoke(db: Connection, *conditions: ColumnElement[bool], **columns: object) 
 def home(db: Connection) -> str:
     """A name that no other gallery, nor any copy of this one, has."""
     return str(db.scalar(select(_HOME)))
+
+
+def _credential(row: Row[Any]) -> Credential:
+    return Credential(row.id, row.account, row.label, datetime.fromisoformat(row.created))
 
 
 def _digest(secret: str) -> str:

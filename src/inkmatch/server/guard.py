@@ -109,7 +109,9 @@ class Guard:
         if not secret:
             return None
         account = await run_in_threadpool(self._station.accounts().holder, purpose, secret)
-        return account and Caller(self._station, account, in_browser=purpose is Purpose.SESSION)
+        if account is None:
+            return None
+        return Caller(self._station, account, in_browser=purpose is Purpose.SESSION)
 
     @contextmanager
     def _room(self, request: Request, caller: Caller) -> Iterator[int]:

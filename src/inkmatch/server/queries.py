@@ -4,15 +4,14 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
-from io import BytesIO
 from typing import Annotated
 
 from fastapi import UploadFile
-from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, Json
 
 from inkmatch.errors import UsageError
 from inkmatch.gallery import Query, Upload, View
+from inkmatch.gallery.cases import lossless
 from inkmatch.gallery.inputs import LONGEST_NAME, make_hint
 from inkmatch.gallery.probing import MOST_VIEWS
 from inkmatch.gallery.searching import SearchOptions
@@ -48,8 +47,8 @@ class Turn(IntEnum):
 class Framing(Body):
     """One picture of a file. It is mirrored first, then turned."""
 
-    page: int | None = Field(None, ge=0, lt=limits.PAGES, description="Counts from 0.")
-    time: float | None = Field(None, ge=0, le=1e9, description="Seconds into a video.")
+    page: int | None = Field(default=None, ge=0, lt=limits.PAGES, description="Counts from 0.")
+    time: float | None = Field(default=None, ge=0, le=1e9, description="Seconds into a video.")
     turn: Turn = Turn.NONE
     mirror: bool = False
 
@@ -105,11 +104,9 @@ def read_upload(file: UploadFile) -> Upload:
 def _derived(upload: Upload, framing: Framing) -> Upload:
     """What is searched is what is kept. Its name says how it was made, and from which file."""
     picture = framing.picture(upload)
-    image = Image.fromarray(picture.crop(picture.frame, max(picture.size))).resize(picture.size)
-    image.save(file := BytesIO(), "PNG", compress_level=1)
     made = ", ".join(_steps(picture, framing))
     name = f"{upload.name} ({made}; from SHA-256 {hashlib.sha256(upload.data).hexdigest()})"
-    return replace(upload, name=name, data=file.getvalue())
+    return replace(upload, name=name, data=lossless(picture))
 
 
 def _steps(picture: Picture, framing: Framing) -> Iterator[str]:

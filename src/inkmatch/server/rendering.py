@@ -39,9 +39,9 @@ OPERATORS = {
 }
 
 
-def _moment(at: datetime) -> str:
+def _moment(at: datetime, clock: str = "%H:%M") -> str:
     at = at.astimezone(UTC)
-    return f"{at.day} {at:%b %Y, %H:%M} UTC"
+    return f"{at.day} {at:%b %Y, {clock}} UTC"
 
 
 def _counted(number: int, noun: str) -> str:

@@ -112,7 +112,8 @@ function advice(marks) {
   if (editor.placingEyes) return PLACING_EYES;
   if (!current.used) return "This picture is not part of the search until you tick Use.";
   if (kind.value === "tattoo-sketch") return "The whole drawing is searched, unless you drag a box.";
-  if (marks.length) return `Found ${counted(marks.length, "mark")}. Pick one, or drag a box.`;
+  if (marks.length > 1) return `Found ${counted(marks.length, "mark")}. Pick one, or drag a box.`;
+  if (marks.length) return "Found a mark. Drag a box, or its corners, to search with another part.";
   if (current.box) return "Your box is searched.";
   return "No mark was detected. Drag a box around it, or search with a best guess.";
 }
