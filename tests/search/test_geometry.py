@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inkmatch.search.geometry import expand, fit_warp, mutual_matches
+from inkmatch.search.geometry import expand, fit_warp
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -28,14 +28,3 @@ def test_a_curved_warp_is_found_among_as_many_wrong_pairs(seed, mirrored):
 def test_pairs_at_random_find_little_support(seed, count):
     source, target = np.random.default_rng(seed).uniform(-0.5, 0.5, (2, count, 2))
     assert fit_warp(source, target, np.ones(count), 0.035, 500)[1].sum() < 9
-
-
-@given(seeds, st.integers(0, 30), st.integers(0, 30))
-def test_mutual_matches_are_those_that_choose_each_other(seed, rows, columns):
-    similarity = np.random.default_rng(seed).uniform(-1, 1, (rows, columns)).astype(np.float32)
-    expected = {
-        (row, column)
-        for (row, column), value in np.ndenumerate(similarity)
-        if value == similarity[row].max() == similarity[:, column].max()
-    }
-    assert set(zip(*mutual_matches(similarity, 0.0), strict=True)) == expected

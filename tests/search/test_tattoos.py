@@ -9,7 +9,6 @@ from inkmatch.errors import UsageError
 from inkmatch.marks import CODE_BYTES, Among, Box, Hint, Kind, Origin, QueryKind
 from inkmatch.media.picture import Picture
 from inkmatch.train.wear import stamp
-from inkmatch.vision.keypoints import MIRRORED_BINS, descriptors, find_keypoints
 from inkmatch.vision.patches import to_grey
 from inkmatch.vision.tattoo_features import TattooFeatures
 
@@ -111,15 +110,13 @@ def test_a_blank_picture_of_any_shape_is_searchable_as_a_guess(engine, enrolled,
     assert all(0 <= each.score < 3 for each in compared(engine, blank, enrolled, kind))
 
 
-def test_mirroring_a_descriptor_equals_describing_the_mirror_image():
-    blots = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
-    grey = cv2.resize(blots, (190, 190), interpolation=cv2.INTER_CUBIC)
-    everywhere = np.ones((4, 4), np.float32)
-    plain, mirror = (
-        descriptors(find_keypoints(each.copy(), everywhere)) for each in (grey, grey[:, ::-1])
-    )
-    assert np.median((plain[:, MIRRORED_BINS] @ mirror.T).max(1)) > 0.85
-    assert np.median((plain @ mirror.T).max(1)) < 0.85
+def test_a_close_up_is_also_searched_whole_and_a_distant_tattoo_is_not(engine, query):
+    matcher, (pixels, (x1, y1, x2, y2)) = engine.matcher(QueryKind.TATTOO, Among.PHOTOS), query
+    close = Picture.of(pixels[y1 : (y1 + y2) // 2, x1:x2].copy())
+    distant = Picture.of(cv2.copyMakeBorder(pixels, *[90] * 4, cv2.BORDER_REPLICATE))
+    for picture, whole in (close, True), (distant, False):
+        boxes = [probe.detection.box for probe in matcher.probes(picture, Hint())]
+        assert (picture.frame in boxes) == whole
 
 
 def test_tattoos_are_not_searched_among_sketches(engine):

@@ -110,8 +110,11 @@ def ranker(folder: Folder, out: Out, seed: Seed = 0) -> None:
     out.mkdir(parents=True, exist_ok=True)
     save_rankers(rankers, out)
     listing = terminal.table("validation", "queries", "result")
-    recall = detection_recall(engine, exhibits)
-    listing.add_row("detection, recall at 0.1 false positives per image", "", f"{recall:.1%}")
+    held = [exhibit for exhibit in exhibits if exhibit.held_out and not exhibit.drawing]
+    for skin, photos in ("", held), (", dark skin", [one for one in held if one.dark_skin]):
+        if any(photo.boxes for photo in photos):
+            recall = f"{detection_recall(engine, photos):.1%}"
+            listing.add_row(f"detection{skin}, recall at 0.1 FPPI", f"{len(photos):,}", recall)
     for kind, tried in trials.items():
         for name, real in (("real", True), ("generated", False)):
             share, count = rank_one(tried, rankers[kind], real)

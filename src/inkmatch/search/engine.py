@@ -41,8 +41,8 @@ class Engine:
 
     def detect(self, picture: Picture, min_score: float | None = None) -> list[Detection]:
         """Tattoos, faces and face sketches, best first."""
-        least = MIN_SCORE if min_score is None else min_score
-        found = detector.find(self.network, picture, least=max(least, detector.FAINTEST))
+        least = max(MIN_SCORE if min_score is None else min_score, detector.FAINTEST)
+        found = detector.find(self.network, picture, least=least, twice=True)
         return [self._refined(picture, mark, _NO_HINT) for mark in found]
 
     def locate(self, picture: Picture, kind: Kind | None, hint: Hint = _NO_HINT) -> list[Detection]:

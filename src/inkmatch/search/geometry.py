@@ -10,44 +10,14 @@ from numpy.typing import NDArray
 from inkmatch.search.compiled import compiled
 from inkmatch.vision.backbone import Floats
 
-type Indices = NDArray[np.int64]
 type Doubles = NDArray[np.float64]
+type Angles = NDArray[np.uint8]  # 256 to the full turn
 
 _MOST_STRETCH = 2.3
 _MOST_ZOOM = 5.0
 _STIFFNESS = 0.06
-
-
-def mutual_matches(similarity: Floats, lead: float) -> tuple[Indices, Indices]:
-    """Pairs that choose each other, and by a `lead` over the row's runner-up; best first."""
-    first, second, merit = _mutual_matches(similarity, lead)
-    order = (-merit).argsort(kind="stable")
-    return first[order], second[order]
-
-
-@compiled
-def _mutual_matches(similarity: Floats, lead: float) -> tuple[Indices, Indices, Doubles]:
-    rows, columns = similarity.shape
-    column_best = np.full(columns, -np.inf, np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            column_best[column] = max(column_best[column], similarity[row, column])
-    first, second, merit = np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows)
-    count = 0
-    for row in range(rows * min(columns, 1)):
-        best, runner_up, choice = -1.0, -1.0, 0
-        for column in range(columns):
-            value = float(similarity[row, column])
-            if value > runner_up:
-                runner_up = min(value, best)
-                if value > best:
-                    best, choice = value, column
-        if best >= column_best[choice] and 1 - best <= (1 - lead) * (1 - runner_up):
-            column_best[choice] = np.inf
-            first[count], second[count] = row, choice
-            merit[count] = 2 * best - runner_up
-            count += 1
-    return first[:count], second[:count], merit[:count]
+_MOST_TURN = 0.55  # radians
+_DIRECTIONS = np.exp(2j * np.pi / 256 * np.arange(256)).view(np.float64).reshape(-1, 2)
 
 
 @compiled
@@ -137,6 +107,18 @@ def _bend(
         for term in range(6):
             warp[term, 0] = normal[term, 6] / normal[term, term]
             warp[term, 1] = normal[term, 7] / normal[term, term]
+
+
+@compiled
+def carried(warp: Doubles, before: Angles, after: Angles) -> NDArray[np.bool_]:
+    """Whether `warp` turns each direction in `before` to that in `after`."""
+    agrees = np.empty(len(before), np.bool_)
+    for row in range(len(before)):
+        across, down = _DIRECTIONS[before[row], 0], _DIRECTIONS[before[row], 1]
+        x, y = across * warp[1, 0] + down * warp[2, 0], across * warp[1, 1] + down * warp[2, 1]
+        along = x * _DIRECTIONS[after[row], 0] + y * _DIRECTIONS[after[row], 1]
+        agrees[row] = along > np.cos(_MOST_TURN) * np.sqrt(x * x + y * y)
+    return agrees
 
 
 @compiled

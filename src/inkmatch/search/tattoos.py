@@ -1,21 +1,26 @@
 """Search for tattoos, from a photo or from a drawing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from inkmatch.marks import Comparison, Detection, Hint, Kind, Probe, QueryKind
+from inkmatch.marks import Comparison, Detection, Hint, Kind, Origin, Probe, QueryKind
+from inkmatch.media.borders import content_box
 from inkmatch.media.picture import Picture
+from inkmatch.search.calibration import stranger_rate
 from inkmatch.search.tattoo_evidence import CUES, Examination
 from inkmatch.search.tattoo_ranker import Ranker
 from inkmatch.search.threads import one_blas_thread
-from inkmatch.vision.boxes import to_image
+from inkmatch.vision.boxes import box_overlaps, to_image
 from inkmatch.vision.tattoo_encoder import TattooEncoder
 from inkmatch.vision.tattoo_features import TattooFeatures
 
 _LEAST_SHORTLIST = 80
 _MOST_POINTS = 60
+_CLOSE_UP = 0.35  # the share of the picture that its tattoos span
+_SAME_BOX = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +36,16 @@ class TattooMatcher:
         if self.query is QueryKind.TATTOO_SKETCH:
             return [self.encoder.probe_drawing(picture, hint.box)]
         found = self.locate(picture, Kind.TATTOO, hint)
-        return [self.encoder.probe(picture, detection) for detection in found]
+        if hint.box:
+            return [self.encoder.probe(picture, found[0], partial=True)]
+        frame, boxes = content_box(picture), np.array([mark.box for mark in found])
+        span = [*boxes[:, :2].min(0), *boxes[:, 2:].max(0)]
+        if box_overlaps(span, frame)[0, 0] < _CLOSE_UP and found[0].origin is Origin.DETECTED:
+            return [self.encoder.probe(picture, mark) for mark in found]
+        # In a close-up the detector tends to pick out one detail, so the whole is searched too.
+        inner = compress(found, box_overlaps(boxes, frame)[:, 0] < _SAME_BOX)
+        whole = self.encoder.probe(picture, replace(found[0], box=frame), partial=True)
+        return [*(self.encoder.probe(picture, mark) for mark in inner), whole]
 
     def shortlist_size(self, marks: int) -> int:
         """Grows with the gallery, since more strangers then lie nearer than the mate."""
@@ -40,15 +54,20 @@ class TattooMatcher:
 
     def compare(self, probe: Probe, features: Sequence[bytes]) -> list[Comparison]:
         looks = TattooFeatures.read(probe.features)
-        examination = Examination(looks)
+        examinations = [Examination(look) for look in looks]
         marks = [TattooFeatures.read(content)[0] for content in features]
         with one_blas_thread():
-            weighed = [examination.weigh(mark) for mark in marks]
-        scores = self.ranker(np.reshape([evidence.cues for evidence in weighed], (-1, len(CUES))))
+            weighed = [[each.weigh(mark) for each in examinations] for mark in marks]
+        cues = [[evidence.cues for evidence in tries] for tries in weighed]
+        scores = self.ranker(np.reshape(cues, (len(marks), len(looks), len(CUES))))
+        best = scores.max(1)
+        if len(looks) > 1:  # each look gives a stranger another try
+            best = -np.log10(stranger_rate(best, len(looks)))
         comparisons = []
-        for mark, evidence, score in zip(marks, weighed, scores.tolist(), strict=True):
-            ours = to_image(evidence.points[:_MOST_POINTS, 0], looks[0].box).round(1).tolist()
-            theirs = to_image(evidence.points[:_MOST_POINTS, 1], mark.box).round(1).tolist()
+        for mark, tries, look, score in zip(marks, weighed, scores.argmax(1), best, strict=True):
+            shown = tries[look].points[:_MOST_POINTS]
+            ours = to_image(shown[:, 0], looks[0].box).round(1).tolist()
+            theirs = to_image(shown[:, 1], mark.box).round(1).tolist()
             points = tuple(zip(map(tuple, ours), map(tuple, theirs), strict=True))
-            comparisons.append(Comparison(score, points, evidence.mirrored))
+            comparisons.append(Comparison(float(score), points, tries[look].mirrored))
         return comparisons

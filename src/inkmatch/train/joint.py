@@ -1,4 +1,4 @@
-"""Trains the joint network. What a step sees depends only on the seed and its number."""
+"""Trains the joint network. A step's new pictures depend only on the seed and its number."""
 
 import json
 from collections import deque
@@ -121,11 +121,10 @@ class Trainer:
         """Takes the remaining steps, and yields the losses of each."""
         recipe = self.recipe
         while self.step < recipe.steps:
-            rng = np.random.default_rng([recipe.seed, self.step])
             report = {}
-            for task in (self._detect, self._describe):
+            for number, task in enumerate((self._detect, self._describe)):
                 with self._precision():
-                    terms = task(rng)
+                    terms = task(np.random.default_rng([recipe.seed, 1 + self.step, number]))
                 if terms:
                     torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
                 report |= {name: term.item() for name, term in terms.items()}
@@ -147,6 +146,7 @@ class Trainer:
         partial.replace(path)
 
     def resume(self, path: Path) -> None:
+        """Restores all but the batches kept for replay, which would take gigabytes."""
         with safe_open(path, "pt") as file:
             about = file.metadata()
         state = load_file(path, device=str(self._device))

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from inkmatch.errors import UsageError
-from inkmatch.marks import Detection, Hint, Kind, Probe, QueryKind
+from inkmatch.marks import Detection, Kind, Probe, QueryKind
 from inkmatch.media.images import read_picture
 from inkmatch.media.picture import Picture
 from inkmatch.search.calibration import Calibration
@@ -18,9 +18,13 @@ from inkmatch.search.engine import Engine
 from inkmatch.search.geometry import Doubles
 from inkmatch.search.tattoo_evidence import AGAINST, CUES, Examination
 from inkmatch.search.tattoo_ranker import Ranker
+from inkmatch.search.threads import one_blas_thread
 from inkmatch.train.folder import Exhibit
 from inkmatch.train.views import Specimen, view
+from inkmatch.vision.boxes import box_overlaps
 from inkmatch.vision.tattoo_features import TattooFeatures
+
+type _Query = tuple[Exhibit, Probe, bool]  # true if it is real, not generated
 
 _FEWEST_PHOTOS = 12
 _MOST_PHOTOS = 400
@@ -56,17 +60,15 @@ def run_trials(
     photos = validation_photos(exhibits)
     encoder = engine.tattoos
     marks: list[tuple[Exhibit, TattooFeatures]] = []
-    queries: dict[QueryKind, list[tuple[Exhibit, Probe, bool]]] = {
-        QueryKind.TATTOO: [],
-        QueryKind.TATTOO_SKETCH: [],
-    }
+    queries: dict[QueryKind, list[_Query]] = {QueryKind.TATTOO: [], QueryKind.TATTOO_SKETCH: []}
     chosen = rng.permutation(len(photos))[:_MOST_GENERATED]
     for index, exhibit in enumerate(photos):
         picture = read_picture(exhibit.path)
-        for number, box in enumerate(exhibit.boxes[:2]):
-            probe = encoder.probe(picture, engine.locate(picture, Kind.TATTOO, Hint(box))[0])
-            marks.append((exhibit, TattooFeatures.read(probe.features)[0]))
-            queries[QueryKind.TATTOO] += [] if number else [(exhibit, probe, True)]
+        found = engine.locate(picture, Kind.TATTOO)
+        probes = [encoder.probe(picture, mark) for mark in found]
+        marks += [(exhibit, TattooFeatures.read(probe.features)[0]) for probe in probes]
+        named = box_overlaps([mark.box for mark in found], exhibit.boxes[0]).argmax()
+        queries[QueryKind.TATTOO].append((exhibit, probes[named], True))
         if index in chosen:
             specimen = Specimen.photographed(picture, exhibit.boxes[0])
             photo, sketch = (_generate(one, rng) for one in (specimen, specimen.traced(rng)))
@@ -77,7 +79,8 @@ def run_trials(
     for exhibit in [one for one in exhibits if one.held_out and one.drawing][:_MOST_PHOTOS]:
         drawn = encoder.probe_drawing(read_picture(exhibit.path), None)
         queries[QueryKind.TATTOO_SKETCH].append((exhibit, drawn, True))
-    return {kind: _compare(asked, marks) for kind, asked in queries.items()}
+    with one_blas_thread():
+        return {kind: _compare(asked, marks) for kind, asked in queries.items()}
 
 
 def fit_ranker(trials: Trials) -> Ranker:
@@ -124,12 +127,10 @@ def _generate(specimen: Specimen, rng: Generator) -> Picture:
     return Picture.of(np.repeat(view(specimen, rng, backdrop, 1.0).pixels[..., None], 3, axis=2))
 
 
-def _compare(
-    queries: Sequence[tuple[Exhibit, Probe, bool]], marks: Sequence[tuple[Exhibit, TattooFeatures]]
-) -> Trials:
+def _compare(queries: Sequence[_Query], marks: Sequence[tuple[Exhibit, TattooFeatures]]) -> Trials:
     cues = []
     for _, probe, _ in queries:
-        examination = Examination(TattooFeatures.read(probe.features))
+        examination = Examination(TattooFeatures.read(probe.features)[0])
         cues.append([examination.weigh(mark).cues for _, mark in marks])
     return Trials(
         np.array(cues),

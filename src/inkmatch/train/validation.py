@@ -11,16 +11,16 @@ from inkmatch.search.engine import Engine
 from inkmatch.search.tattoo_ranker import Ranker
 from inkmatch.train.folder import Exhibit
 from inkmatch.train.ranker import Trials
-from inkmatch.vision import detector
+
+_LOWEST_SCORE = 0.15
 
 
-def detection_recall(engine: Engine, exhibits: Sequence[Exhibit]) -> float:
+def detection_recall(engine: Engine, photos: Sequence[Exhibit]) -> float:
     """Recall at 0.1 false positives per image."""
-    photos = [exhibit for exhibit in exhibits if exhibit.held_out and not exhibit.drawing]
     scores: list[float] = []
     right: list[bool] = []
     for exhibit in photos:
-        found = detector.find(engine.network, read_picture(exhibit.path))
+        found = engine.detect(read_picture(exhibit.path), _LOWEST_SCORE)
         found = [mark for mark in found if mark.kind is Kind.TATTOO]
         own = [mark.score for mark in found]
         scores += own

@@ -12,6 +12,8 @@ TURNS = slice(7, 11)  # logits of a face's quarter turns, clockwise
 LANDMARKS = slice(11, 21)  # offsets from `MEAN_FACE`, in the box of the face turned upright
 CHANNELS = 21
 LANDMARK_GAIN = 10
+# The logits and sides, and the channels that say the same of a mirror image.
+PLAIN, MIRRORED = slice(0, 7), [0, 1, 2, 5, 4, 3, 6]
 
 MEAN_FACE = np.array(
     [[0.27, 0.39], [0.73, 0.39], [0.5, 0.58], [0.3, 0.74], [0.7, 0.74]], np.float32

@@ -25,13 +25,24 @@ _DRAWN_LOGIT = 1.5
 
 
 def find(
-    network: Network, picture: Picture, region: Box | None = None, least: float = FAINTEST
+    network: Network,
+    picture: Picture,
+    region: Box | None = None,
+    least: float = FAINTEST,
+    twice: bool = False,
 ) -> list[Detection]:
-    """Every mark that scores `least` or more, best first: in `region`, or within any border."""
+    """Every mark that scores `least` or more, best first: in `region`, or within any border.
+
+    Looking `twice` averages in the mirror image's boxes and scores, which makes both surer.
+    """
     region = region or content_box(picture)
     grid = Grid.fitting(region.width, region.height, PATCHES)
     pixels = resize(picture.crop(region, max(grid.size)), grid.size)
-    return decode(network.cells(pixels), region, least)
+    maps = network.cells(pixels)
+    if twice:
+        mirror = network.cells(np.ascontiguousarray(pixels[:, ::-1]))[:, ::-1]
+        maps[..., cells.PLAIN] = (maps[..., cells.PLAIN] + mirror[..., cells.MIRRORED]) / 2
+    return decode(maps, region, least)
 
 
 def face_in(network: Network, picture: Picture, box: Box) -> Detection | None:

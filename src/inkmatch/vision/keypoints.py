@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from inkmatch.media.picture import Pixels
 from inkmatch.vision.backbone import Floats
@@ -12,10 +13,7 @@ KEYPOINT = np.dtype([("place", "u1", 2), ("angle", "u1"), ("size", "u1"), ("bins
 
 _AREA = 190**2
 _STEPS = np.array([0.042, 0.085, 0.14], np.float32)  # RootSIFT's range in four levels
-_LEVELS = np.array([0.015, 0.063, 0.11, 0.18], np.float32) - 0.06
-_BYTE_TO_BINS = _LEVELS[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
-# In a mirror, a descriptor's four rows of cells swap ends and its eight directions run backwards.
-MIRRORED_BINS = np.arange(128).reshape(4, 4, 8)[::-1][:, :, -np.arange(8)].ravel()
+_SHIFTS = np.arange(0, 8, 2)
 
 
 def find_keypoints(grey: Pixels, ink: Floats) -> np.ndarray:
@@ -39,15 +37,15 @@ def find_keypoints(grey: Pixels, ink: Floats) -> np.ndarray:
     keypoints["place"] = (np.stack([x / width, y / height], 1)[best] * 256).clip(0, 255)
     keypoints["angle"] = np.rint(angle[best] * 256 / 360) % 256
     keypoints["size"] = (np.log2(size[best]) * 32).clip(0, 255)
-    keypoints["bins"] = (levels.reshape(-1, 32, 4) << np.arange(0, 8, 2)).sum(2)
+    keypoints["bins"] = _pack(levels)
     return keypoints
 
 
-def descriptors(keypoints: np.ndarray) -> Floats:
-    """(keypoints, 128), of unit length."""
-    return unit(_BYTE_TO_BINS.take(keypoints["bins"], axis=0).reshape(-1, 128))
+def mirror(bins: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """In a mirror, a descriptor's rows of cells swap ends and its directions run backwards."""
+    levels = (bins[..., None] >> _SHIFTS & 3).reshape(-1, 4, 4, 8)
+    return _pack(levels[:, ::-1][..., -np.arange(8)])
 
 
-def unit(rows: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...i,...i", rows, rows))
-    return np.asarray(rows / np.maximum(lengths, 1e-9)[..., None], np.float32)
+def _pack(levels: np.ndarray) -> NDArray[np.uint8]:
+    return np.asarray((levels.reshape(-1, 32, 4) << _SHIFTS).sum(2), np.uint8)

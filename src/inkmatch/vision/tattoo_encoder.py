@@ -1,7 +1,6 @@
 """From a tattoo's box to its 256-bit code and its local features."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,32 +8,17 @@ from inkmatch.marks import Box, Detection, Encoding, Kind, Origin, Probe
 from inkmatch.media.picture import Picture, Pixels
 from inkmatch.vision.boxes import box_within, to_image
 from inkmatch.vision.drawing import flatten, ink_box
-from inkmatch.vision.keypoints import KEYPOINT, find_keypoints
-from inkmatch.vision.network import Description, Network
+from inkmatch.vision.keypoints import find_keypoints
+from inkmatch.vision.network import Network
 from inkmatch.vision.patches import Grid, level, resize, sigmoid, to_grey
 from inkmatch.vision.tattoo_features import TattooFeatures
 
 PATCHES = 192
+_PART_PATCHES = 64  # what a third of an enrolled tattoo was given
 
 _FORMAT = 1  # part of the version: raise it when stored encodings stop being comparable
 _SIDE = 384
 _SHEET_SIDE = 900
-
-
-class Pose(NamedTuple):
-    quarters: int = 0
-    mirrored: bool = False
-
-    def apply(self, image: np.ndarray) -> np.ndarray:
-        turned = np.rot90(image, self.quarters)
-        return np.ascontiguousarray(turned[:, ::-1] if self.mirrored else turned)
-
-    def undo(self, image: np.ndarray) -> np.ndarray:
-        return np.rot90(image[:, ::-1] if self.mirrored else image, -self.quarters)
-
-
-# The network is trained to ignore pose, and does not wholly: a query is also tried in others.
-QUERY_POSES = (Pose(), Pose(2))
 
 
 class TattooEncoder:
@@ -47,12 +31,14 @@ class TattooEncoder:
 
     def encode(self, picture: Picture, detection: Detection) -> Encoding:
         grey = to_grey(picture.crop(detection.box, _SIDE))
-        (look,) = self._looks(grey, detection.box, [Pose()])
+        (look,) = self._looks(grey, detection.box, [PATCHES])
         return Encoding(_code(look), bytes(look))
 
-    def probe(self, picture: Picture, detection: Detection) -> Probe:
+    def probe(self, picture: Picture, detection: Detection, partial: bool = False) -> Probe:
+        """A mark that may be `partial` is also seen at the scale it has within a larger one."""
         grey = to_grey(picture.crop(detection.box, _SIDE))
-        return _probe(detection, self._looks(grey, detection.box, QUERY_POSES))
+        sizes = [PATCHES, _PART_PATCHES] if partial else [PATCHES]
+        return _probe(detection, self._looks(grey, detection.box, sizes))
 
     def probe_drawing(self, picture: Picture, given: Box | None) -> Probe:
         """The drawing on a sheet, or within the `given` part of it."""
@@ -70,25 +56,19 @@ class TattooEncoder:
         shares = np.reshape(inner, (2, 2)) / (width, height)
         box = box_within(to_image(shares, region).ravel(), region)
         detection = Detection(Kind.TATTOO, given or box, float(strokes is not None), origin)
-        return _probe(detection, self._looks(flat[y1:y2, x1:x2], box, QUERY_POSES, True))
+        return _probe(detection, self._looks(flat[y1:y2, x1:x2], box, [PATCHES], True))
 
     def _looks(
-        self, grey: Pixels, box: Box, poses: Sequence[Pose], drawing: bool = False
+        self, grey: Pixels, box: Box, sizes: Sequence[int], drawing: bool = False
     ) -> list[TattooFeatures]:
-        """One look for each pose, all mapped back onto `box`. The first holds the keypoints."""
-        grid = Grid.fitting(box.width, box.height, PATCHES)
-        pixels = level(resize(grey, grid.size))
+        """A look for each number of patches in `sizes`. They share the first one's keypoints."""
         looks: list[TattooFeatures] = []
-        for pose in poses:
-            latent, local, ink = self._network.describe(pose.apply(pixels), drawing)
-            shape = grid[::-1] if pose.quarters % 2 else grid
-            local = pose.undo(local.reshape(*shape, -1)).reshape(local.shape)
-            ink = pose.undo(ink.reshape(shape))
-            keypoints = (
-                np.zeros(0, KEYPOINT) if looks else find_keypoints(level(grey), sigmoid(ink))
-            )
-            description = Description(latent, local, ink.ravel())
-            looks.append(TattooFeatures.of(box, grid, description, keypoints))
+        for patches in sizes:
+            grid = Grid.fitting(box.width, box.height, patches)
+            described = self._network.describe(level(resize(grey, grid.size)), drawing)
+            ink = sigmoid(described.ink).reshape(grid)
+            keypoints = looks[0].keypoints if looks else find_keypoints(level(grey), ink)
+            looks.append(TattooFeatures.of(box, grid, described, keypoints))
         return looks
 
 

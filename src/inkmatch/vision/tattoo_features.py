@@ -7,7 +7,7 @@ import numpy as np
 
 from inkmatch.marks import CODE_BITS, Box
 from inkmatch.vision.backbone import Floats
-from inkmatch.vision.keypoints import KEYPOINT, descriptors, unit
+from inkmatch.vision.keypoints import KEYPOINT
 from inkmatch.vision.network import Description
 from inkmatch.vision.patches import Grid, sigmoid
 
@@ -69,7 +69,7 @@ class TattooFeatures:
 
     @cached_property
     def latent(self) -> Floats:
-        return unit(self.header["latent"][0].astype(np.float32))
+        return _unit(self.header["latent"][0].astype(np.float32))
 
     @cached_property
     def ink(self) -> Floats:
@@ -77,8 +77,10 @@ class TattooFeatures:
 
     @cached_property
     def local(self) -> Floats:
-        return unit(_BYTE_TO_LOCAL.take(self.patches["local"], axis=0).reshape(-1, LOCAL_WIDTH))
+        return _unit(_BYTE_TO_LOCAL.take(self.patches["local"], axis=0).reshape(-1, LOCAL_WIDTH))
 
-    @cached_property
-    def descriptors(self) -> Floats:
-        return descriptors(self.keypoints)
+
+def _unit(rows: Floats) -> Floats:
+    """In place."""
+    rows *= (np.vecdot(rows, rows) + 1e-18)[..., None] ** -0.5
+    return rows
