@@ -200,6 +200,13 @@ def test_corrections(run, g):
     assert (listed["mark_list"][0]["box"], listed["metadata"]) == ([1, 2, 80, 90], {"age": "9"})
 
 
+def test_a_portrait_is_corrected_without_its_marks_number(run, g, pictures):
+    assert run("enroll", g, pictures.face(0), "--subject", "p", "--kind", "face").status == 0
+    assert run("enroll", g, pictures.face(0), "--subject", "p", "--kind", "tattoo").status == 0
+    assert "face-sketch" in run("correct", g, "--subject", "p", "--kind", "face-sketch").out
+    assert run("correct", g, "--subject", "p", "--box", "1,2,80,90").status == 2
+
+
 def test_backup_restore_export_and_verify(run, g):
     head = run("audit", g, "--head").out
     assert run("backup", g, "safe").status == 0

@@ -29,6 +29,20 @@ def test_a_sketch_s_type_and_eyes_can_be_corrected(folder_gallery, pictures):
     assert placed.landmarks[0] == pytest.approx(eyes[0], abs=1)
 
 
+def test_a_face_becomes_a_sketch_and_back(gallery, pictures):
+    def found(among):
+        sketch = pictures.face_sketch(0)
+        return {c.subject for c in gallery.search(sketch, kind="face-sketch", among=among)}
+
+    (face,) = next(gallery.images("face-0")).marks
+    sketch = gallery.correct_mark(face.id, sketch_type="composite")
+    assert (sketch.kind, sketch.landmarks) == ("face-sketch", face.landmarks)
+    assert (found("photos"), found("sketches")) == ({"face-1"}, {"face-0"})
+    assert gallery.correct_mark(face.id, kind="face") == face
+    assert gallery.correct_mark(face.id, kind="face-sketch").sketch_type
+    assert gallery.verify().ok
+
+
 def test_details_and_names_can_be_corrected(gallery):
     gallery.correct_details({"Body Location": "neck", "age": "", "new": "1"}, subject="007")
     gallery.rename("007", "0007")
@@ -45,6 +59,8 @@ def test_a_senseless_correction_is_refused(template):
         lambda: template.correct_mark(1),
         lambda: template.correct_mark(1, sketch_type="drawn"),
         lambda: template.correct_mark(1, eyes=((1, 1), (9, 1))),
+        lambda: template.correct_mark(1, kind="face"),
+        lambda: template.correct_mark(5, kind="face", sketch_type="drawn"),
         lambda: template.correct_mark(99, box=(0, 0, 9, 9)),
         lambda: template.correct_details({"age": "1"}),
         lambda: template.rename("007", "NA"),

@@ -2,7 +2,7 @@
 
 import re
 from itertools import batched
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.cells import cell_len, set_cell_size
@@ -116,18 +116,24 @@ def correct(
     box: options.BoxOption = None,
     eyes: options.EyesOption = None,
     sketch_type: options.SketchTypeOption = None,
+    kind: Annotated[
+        Literal["face", "face-sketch"] | None,
+        typer.Option(help="For a photo of a face that was taken for a sketch, or the reverse."),
+    ] = None,
     details: options.DetailsOption = None,
     rename: Annotated[
         str | None, typer.Option(metavar="ID", help="The subject's new name.")
     ] = None,
     case: options.CaseOption = None,
 ) -> None:
-    """Correct a mark's box, eyes or sketch type, some details, or a subject's name."""
+    """Correct a mark's box, eyes, kind or sketch type, some details, or a subject's name."""
     corners, points = options.read_box(box), options.read_eyes(eyes)
     changes, named = options.read_details(details), _image_name(image)
-    placing = bool(corners or points or sketch_type)
+    placing = bool(corners or points or sketch_type or kind)
     if not (placing or changes or rename is not None):
-        raise UsageError("nothing to correct: give --box, --eyes, --sketch-type, --set or --rename")
+        raise UsageError(
+            "nothing to correct: give --box, --eyes, --kind, --sketch-type, --set or --rename"
+        )
     if (mark is None) == (subject is None and image is None):
         raise UsageError("name either a --mark, or a --subject or an --image")
     if rename is not None and (subject is None or image is not None or placing or changes):
@@ -138,11 +144,16 @@ def correct(
             tell(f"Renamed {subject} to {rename}.")
         if placing:
             if mark is None:
-                held = [m.id for each in gallery.images(subject, named) for m in each.marks]
+                marks = [m for each in gallery.images(subject, named) for m in each.marks]
+                # A portrait also has a guessed tattoo, which a face's correction cannot mean.
+                faces = [m for m in marks if m.kind != "tattoo" and (points or sketch_type or kind)]
+                held = [m.id for m in faces or marks]
                 if len(held) > 1:
                     raise UsageError(f"name one of the marks {held} with --mark")
                 mark = held[0]
-            fixed = gallery.correct_mark(mark, box=corners, eyes=points, sketch_type=sketch_type)
+            fixed = gallery.correct_mark(
+                mark, box=corners, eyes=points, sketch_type=sketch_type, kind=kind
+            )
             tell(f"Corrected {_described(fixed)}")
         if changes:
             gallery.correct_details(changes, subject=subject, image_id=named, mark_id=mark)

@@ -289,10 +289,15 @@ class Gallery:
         box: Iterable[float] | None = None,
         eyes: tuple[Point, Point] | None = None,
         sketch_type: SketchType | str | None = None,
+        kind: Kind | str | None = None,
     ) -> MarkRecord:
-        """Encodes the mark again as corrected. It keeps its identifier."""
+        """Encodes the mark again as corrected. It keeps its identifier.
+
+        `kind` turns a face into a face sketch, as a `sketch_type` does, or back.
+        """
         hint = make_hint(box, eyes, sketch_type)
-        return corrections.correct_mark(self._store, self.engine, self._who, mark_id, hint)
+        chosen = choice(Kind, kind, "the kind") if kind else None
+        return corrections.correct_mark(self._store, self.engine, self._who, mark_id, hint, chosen)
 
     def correct_details(
         self,

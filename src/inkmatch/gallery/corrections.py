@@ -1,4 +1,4 @@
-"""What a person may put right: a mark's place or sketch type, details, and a subject's name."""
+"""What a person may put right: a mark's place, kind or sketch type, details, and a name."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, delete, select, update
 
 from inkmatch.errors import UsageError
-from inkmatch.gallery import analysis, audit, catalogue, intake, schema, shelves, spaces
+from inkmatch.gallery import analysis, audit, catalogue, counters, intake, schema, shelves, spaces
 from inkmatch.gallery.analysis import NewMark
 from inkmatch.gallery.database import portions
 from inkmatch.gallery.records import ImageRecord, MarkRecord
@@ -17,29 +17,38 @@ from inkmatch.search.engine import Engine
 
 
 def correct_mark(
-    store: Store, engine: Engine, who: audit.Who, mark_id: int, hint: Hint
+    store: Store, engine: Engine, who: audit.Who, mark_id: int, hint: Hint, kind: Kind | None
 ) -> MarkRecord:
     with store.read() as db:
         image, mark = catalogue.mark(db, mark_id)
-    if hint == Hint():
-        raise UsageError("nothing to correct: give a box, the eyes or a sketch type")
-    if hint.eyes and mark.kind is Kind.TATTOO:
-        raise UsageError(f"mark {mark_id} is a tattoo, which has no eyes")
-    if hint.sketch_type and mark.kind is not Kind.FACE_SKETCH:
-        raise UsageError(f"mark {mark_id} is a {mark.kind}; only a face sketch has a sketch type")
+    if hint == Hint() and not kind:
+        raise UsageError("nothing to correct: give a box, the eyes, a kind or a sketch type")
+    if (hint.eyes or hint.sketch_type) and mark.kind is Kind.TATTOO:
+        raise UsageError(f"mark {mark_id} is a tattoo, which has no eyes and no sketch type")
+    kind = kind or (Kind.FACE_SKETCH if hint.sketch_type else mark.kind)
+    if (kind is Kind.TATTOO) != (mark.kind is Kind.TATTOO):
+        raise UsageError(f"mark {mark_id} is a {mark.kind}: enrol its image again as a {kind}")
+    if hint.sketch_type and kind is not Kind.FACE_SKETCH:
+        raise UsageError("only a face sketch has a sketch type")
     content = store.originals.checked(image.sha256, image.path)
     picture = read_picture(content.data, content.name, page=mark.page, time=mark.time)
-    hint = replace(hint, sketch_type=hint.sketch_type or mark.sketch_type)
+    if kind is mark.kind:
+        hint = replace(hint, sketch_type=hint.sketch_type or mark.sketch_type)
     if hint.box or hint.eyes:
-        detection = engine.locate(picture, mark.kind, picture.checked(hint, image.path))[0]
+        detection = engine.locate(picture, kind, picture.checked(hint, image.path))[0]
     else:
-        detection = replace(mark.detection, sketch_type=hint.sketch_type)
+        detection = replace(mark.detection, kind=kind, sketch_type=hint.sketch_type)
+        if kind is Kind.FACE_SKETCH and not hint.sketch_type:
+            judged = engine.faces.refine(picture, detection, hint).sketch_type
+            detection = replace(detection, sketch_type=judged)
     corrected = analysis.describe(engine, picture, detection)
     with store.write() as db:
         _, before = catalogue.mark(db, mark_id)
-        spaces.whole(db, mark.kind, engine.version(mark.kind))
+        spaces.whole(db, kind, engine.version(kind))
         spaces.drop(db, [mark_id])
-        spaces.add(db, mark.kind, engine.version(mark.kind), {mark_id: corrected.encoding})
+        spaces.add(db, kind, engine.version(kind), {mark_id: corrected.encoding})
+        counters.add(db, before.kind, -1)
+        counters.add(db, kind, 1)
         redraw(db, mark_id, corrected)
         change = {
             "mark": mark_id,
