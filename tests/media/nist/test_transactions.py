@@ -133,7 +133,9 @@ def test_xml_of_another_edition_and_with_other_prefixes(files, encoding):
         read_picture(data[:-200])
 
 
-@pytest.mark.parametrize(("xml", "field"), [(False, "2.018"), (True, "SubjectIdentification")])
+@pytest.mark.parametrize(
+    ("xml", "field"), [(False, "2.018"), (True, "2.018"), (True, "SubjectIdentification")]
+)
 def test_an_export_reads_back_whole(booking, exhibits, xml, field):
     data = write_transaction("Müller <007>", exhibits, xml=xml)
     assert read_subject(Content(data), field_key(field)) == "Müller <007>"

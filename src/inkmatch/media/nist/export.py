@@ -15,12 +15,10 @@ from inkmatch.media.images import Medium, medium_of, read_picture
 from inkmatch.media.nist import niem, traditional
 from inkmatch.media.nist.descriptors import describe, plain
 from inkmatch.media.nist.pictures import image_file
-from inkmatch.media.nist.records import Record, Subfields, Type1, Type10
+from inkmatch.media.nist.records import SUBJECT_FIELD, Record, Subfields, Type1, Type10
 from inkmatch.media.nist.transaction import read_records
 from inkmatch.media.raster import orientation
 from inkmatch.media.values import readings
-
-SUBJECT_FIELD = 18
 
 MOST_IMAGES = 99
 """An IDC has two digits, and the Type-2 record takes the first."""
@@ -58,8 +56,7 @@ def write_transaction(
     if not 0 < len(exhibits) <= MOST_IMAGES:
         raise UsageError(f"a transaction holds 1 to {MOST_IMAGES} images, not {len(exhibits)}")
     today = date.today()
-    key = niem.SUBJECT_ELEMENT if xml else SUBJECT_FIELD
-    records = [Record(2, _single({Type10.IDC: 0, key: subject}))]
+    records = [Record(2, _single({Type10.IDC: 0, SUBJECT_FIELD: subject}))]
     records += (_image(exhibit, idc, agency, today) for idc, exhibit in enumerate(exhibits, 1))
     header = _single(
         {

@@ -16,9 +16,9 @@ from xml.parsers.expat import errors
 
 from inkmatch.media import limits
 from inkmatch.media.content import CUT_SHORT, Content
-from inkmatch.media.nist.records import Record, Subfields, Type1, Type10
+from inkmatch.media.nist.records import SUBJECT_FIELD, Record, Subfields, Type1, Type10
 
-SUBJECT_ELEMENT = "SubjectIdentification"
+_SUBJECT = "SubjectIdentification"
 
 _NAMESPACES = {
     "itl": "http://biometrics.nist.gov/standard/2011",
@@ -120,6 +120,8 @@ def _text_record(record: Element) -> Record:
     for element in record.iter():
         if items := [text.strip() for text in element.itertext() if text.strip()]:
             fields.setdefault(element.tag, []).append(items)
+    if _SUBJECT in fields:
+        fields[SUBJECT_FIELD] = fields[_SUBJECT]
     return Record(2, fields)
 
 
@@ -166,8 +168,8 @@ def write_records(records: Sequence[Record]) -> bytes:
         _put(element, "RecordCategoryCode", str(record.type))
         _put(element, _IDC, record.text(Type10.IDC))
         if record.type == 2:
-            path = f"itl:UserDefinedDescriptiveDetail/inkmatch:{SUBJECT_ELEMENT}"
-            _put(element, path, record.text(SUBJECT_ELEMENT))
+            path = f"itl:UserDefinedDescriptiveDetail/inkmatch:{_SUBJECT}"
+            _put(element, path, record.text(SUBJECT_FIELD))
         else:
             _write_image(element, record)
     indent(root)

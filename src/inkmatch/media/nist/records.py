@@ -5,6 +5,9 @@ from enum import IntEnum
 
 type Subfields = list[list[str]]
 
+SUBJECT_FIELD = 18
+"""Where an export's Type-2 record names the subject."""
+
 
 class Type1(IntEnum):
     VERSION = 2
