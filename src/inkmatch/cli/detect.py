@@ -9,7 +9,7 @@ import typer
 from inkmatch.cli import options
 from inkmatch.cli.terminal import emit, out, place_in_file, say, table, tell
 from inkmatch.errors import InputError
-from inkmatch.marks import Detection
+from inkmatch.marks import Detection, Point
 
 if TYPE_CHECKING:
     from inkmatch.gallery import Found
@@ -73,12 +73,16 @@ def detect(
 def _records(found: Sequence[_Seen]) -> list[dict[str, object]]:
     return [
         {"kind": mark.kind, "box": mark.box, "score": round(float(mark.score), 4)}
-        | ({"landmarks": mark.landmarks} if mark.landmarks else {})
+        | ({"landmarks": _rounded(mark.landmarks)} if mark.landmarks else {})
         | ({"page": each.page + 1} if each.page else {})
         | ({} if each.time is None else {"time": each.time})
         for each in found
         for mark in each.detections
     ]
+
+
+def _rounded(points: Sequence[Point]) -> list[Point]:
+    return [(round(x, 1), round(y, 1)) for x, y in points]
 
 
 def _show(name: str, found: Sequence[_Seen]) -> None:

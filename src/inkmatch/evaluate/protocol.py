@@ -116,7 +116,7 @@ def _items(table: Path, groups: dict[str, str], *columns: str) -> list[Item]:
         raise UsageError("; ".join(errors[:_MOST_ROWS_NAMED]))
     items = []
     for item in (row for row in rows if isinstance(row, Item)):
-        group = groups.setdefault(subject_text(group_of(item)).casefold(), group_of(item))
+        group = groups.setdefault((typed := subject_text(group_of(item))).casefold(), typed)
         items.append(replace(item, metadata={**item.metadata, "group": group}))
     return items
 
