@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from inkmatch.search.calibration import Calibration, rate_in_words, stands_out, stranger_rate
+from inkmatch.search.calibration import (
+    Calibration,
+    crowding,
+    rate_in_words,
+    stands_out,
+    stranger_rate,
+)
 
 STRANGERS = {
     "normal": stats.norm(),
@@ -74,3 +80,19 @@ def test_the_rate_at_its_extremes():
 )
 def test_words_never_overstate(rate, words):
     assert words in rate_in_words(rate)
+
+
+def test_a_search_whose_strangers_all_score_high_states_a_truer_rate():
+    rng, marks = np.random.default_rng(0), 500
+
+    def false_alarms(lift):
+        searches = -np.sort(np.log10(rng.random((400, marks))) - lift)
+        rates = [stranger_rate(each[0] - crowding(each, marks), marks) for each in searches]
+        return np.mean(np.array(rates) <= 0.05)
+
+    assert 0.02 < false_alarms(0) < 0.08
+    assert false_alarms(1) < 0.08
+
+
+def test_a_gallery_of_nothing_but_mates_still_gives_a_lead():
+    assert stranger_rate(7 - crowding([7.0] * 30, 30), 30) < 0.001

@@ -5,7 +5,7 @@ thousand. It does not depend on the gallery; `stranger_rate` brings in the galle
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, overload
 
@@ -18,6 +18,9 @@ type Floats = NDArray[np.float64]
 STANDS_OUT_RATE = 0.05
 # The rarest rate that is put into words. Strangers wear the same stock design and have doubles.
 _RAREST_TOLD = 10_000
+
+_CROWD_RANK = 10
+_MOST_CROWDING = 1.5
 
 _FEWEST_PAIRS = 50
 _KNOTS = 48
@@ -105,6 +108,18 @@ def stranger_rate(score: Any, comparisons: Any) -> Any:
     chance = np.minimum(10.0 ** -np.maximum(score, 0.0), np.nextafter(1, 0))
     rate = -np.expm1(np.multiply(comparisons, np.log1p(-chance)))
     return rate if rate.ndim else float(rate)
+
+
+def crowding(scores: Sequence[float], comparisons: int) -> float:
+    """By how much one search's runners-up outscore the usual strangers. `scores` come best first.
+
+    A common design, or a gallery unlike the training data, lifts every stranger's score, so this
+    is taken off before a rate is stated. It is capped, since the runners-up may all be mates.
+    """
+    rank = min(_CROWD_RANK, len(scores) // 2)
+    if rank < 3:
+        return 0.0
+    return min(max(scores[rank - 1] - math.log10(comparisons / rank), 0.0), _MOST_CROWDING)
 
 
 def stands_out(rate: float) -> bool:

@@ -108,7 +108,7 @@ class Trainer:
     def start_from(self, weights: Weights | None) -> None:
         """Begins with earlier weights, or with heads fitted to the backbone as published."""
         if weights is None:
-            self._warm_detection(np.random.default_rng([self.recipe.seed, 0, 1]))
+            self.warm_detection(np.random.default_rng([self.recipe.seed, 0, 1]))
             self._warm_coding(np.random.default_rng([self.recipe.seed, 0, 2]))
         else:
             self.network.load(weights)
@@ -218,7 +218,7 @@ class Trainer:
         self._buffer[seen] = normalize(self._buffer[seen].lerp(means, _BUFFER_RENEWAL))
         return terms
 
-    def _warm_detection(self, rng: Generator) -> None:
+    def warm_detection(self, rng: Generator) -> None:
         """Trains the new head alone, so that its first gradients do not wreck the backbone."""
         with torch.no_grad(), self._precision():
             self._replay.extend(self._see(rng) for _ in range(min(_REPLAY, self.recipe.steps)))
