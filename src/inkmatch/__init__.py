@@ -21,6 +21,8 @@ if TYPE_CHECKING:
         View,
     )
 
+    __version__: str
+
 # Unless this is set when it is imported, ONNX Runtime reports to its maker over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

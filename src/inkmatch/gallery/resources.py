@@ -28,7 +28,7 @@ class Resources:
         self.originals = originals
         self.threads = Workers.threads(None if executor else count)
         self._remote = executor if isinstance(executor, Remote) else None
-        own = Workers.threads(count or (self._remote and self._remote.workers))
+        own = Workers.threads(count or (self._remote.workers if self._remote else None))
         self.workers = Workers(executor, own.count) if executor else own
         self._own = [self.threads.executor, own.executor]
         self._store: Store | None = None
