@@ -207,6 +207,11 @@ def test_a_portrait_is_corrected_without_its_marks_number(run, g, pictures):
     assert run("correct", g, "--subject", "p", "--box", "1,2,80,90").status == 2
 
 
+def test_a_wrong_agency_exports_nothing(run, g):
+    assert run("export", g, "out", "--format", "nist", "--agency", "Zoë").status == 2
+    assert not Path("out").exists() and "export" not in run("audit", g).out
+
+
 def test_backup_restore_export_and_verify(run, g):
     head = run("audit", g, "--head").out
     assert run("backup", g, "safe").status == 0

@@ -44,6 +44,10 @@ class Export:
     problems: list[str] = field(default_factory=list)
 
     def run(self, subjects: Sequence[str]) -> Tally:
+        if self.format is not ExportFormat.FILES:
+            from inkmatch.media.nist.export import check_header
+
+            check_header(self.agency)
         with self.store.read() as db:
             ids = dict.fromkeys(catalogue.subject_id(self.store, db, name) for name in subjects)
             fields = catalogue.field_names(db)

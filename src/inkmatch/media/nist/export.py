@@ -46,9 +46,7 @@ def write_transaction(
 ) -> bytes:
     """A Type-1 header, a Type-2 record that names `subject`, and one Type-10 for each exhibit."""
     destination = destination or agency
-    for text in (agency, destination, transaction_type):
-        if not (text.strip() and text.isascii() and text.isprintable()):
-            raise UsageError(f"{text!r} cannot stand in a transaction's header, which takes ASCII")
+    check_header(agency, destination, transaction_type)
     if not (transaction_type.isalpha() and len(transaction_type) <= 16):
         raise UsageError(f"the transaction type {transaction_type!r} is not 1 to 16 letters")
     if plain(subject).split(" ") != [word for word in subject.split(" ") if word]:
@@ -76,6 +74,12 @@ def write_transaction(
     if not all(str(record.fields).isascii() for record in records):
         header[Type1.CHARACTER_SET] = [["3", "UTF-8"]]
     return (niem.write_records if xml else traditional.write_records)([Record(1, header), *records])
+
+
+def check_header(*texts: str) -> None:
+    for text in texts:
+        if not (text.strip() and text.isascii() and text.isprintable()):
+            raise UsageError(f"{text!r} cannot stand in a transaction's header, which takes ASCII")
 
 
 def _image(exhibit: Exhibit, idc: int, agency: str, today: date) -> Record:
