@@ -17,6 +17,16 @@ def test_the_migrations_build_the_schema(location, engine):
         assert compare_metadata(context, schema.metadata) == []
 
 
+def test_a_gallery_from_an_older_release_is_upgraded(gallery, location, engine):
+    with gallery.database.write() as db:
+        db.exec_driver_sql("ALTER TABLE loose DROP COLUMN held_until")
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '0001'")
+    gallery.close()
+    with Gallery(location, engine=engine) as upgraded:
+        upgraded.remove("NA")
+        assert upgraded.verify().ok and upgraded.counts().images == 5
+
+
 def test_a_gallery_from_a_newer_release_is_refused_untouched(gallery, location, tmp_path):
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from inkmatch import Gallery, GalleryError, Hint, Upload
+from inkmatch.gallery.originals import Originals
 
 KILLS = Path(__file__).parents[2] / "benchmarks" / "kills.py"
 
@@ -48,6 +49,24 @@ def test_a_full_disk_loses_nothing(folder_gallery, uploads, query, padding):
     assert (found.problems, found.notes, found.counts.images) == ((), (), 6)
     assert len(list((gallery.database.folder / "originals").glob("*/*"))) == 6
     assert gallery.enroll(new, kind="tattoo").enrolled == 3
+
+
+def test_a_writer_cut_off_after_anothers_sweep_leaves_no_file(
+    gallery, uploads, traces, monkeypatch
+):
+    (upload,), keep = uploads([50]), Originals.keep
+
+    def overtaken(originals, files):
+        gallery.remove("NA")
+        keep(originals, files)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Originals, "keep", overtaken)
+        gallery.enroll(upload, kind="tattoo")
+    assert traces(upload.data)
+    found = gallery.verify()
+    assert (found.problems, found.notes, traces(upload.data)) == ((), (), [])
 
 
 def test_two_writers_of_the_same_files_make_one_gallery(location, engine, uploads):

@@ -23,7 +23,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData(
     naming_convention={
@@ -158,7 +158,7 @@ changes = Table(
 )
 
 # Files that may lie among the originals with no record: about to be enrolled, or just erased.
-loose = Table("loose", metadata, primary("sha256", Text))
+loose = Table("loose", metadata, primary("sha256", Text), Column("held_until", Double))
 
 erased = Table(
     "erased",

@@ -4,7 +4,8 @@ import hmac
 import os
 import secrets
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from inkmatch.media.content import Content
 KEY_BYTES = 16
 UNSETTLED = "unsettled"
 UNVACUUMED = "unvacuumed"
+_LONGEST_COPY = 24 * 3600  # seconds
 
 # A second copy of the table of erased images, for a restore after the database itself is lost.
 LEDGER = "erased"
@@ -84,7 +86,7 @@ class Store:
             failed.update(self.originals.keep({n: c for n, c in files.items() if n not in failed}))
 
         with self.write() as db:
-            loosen(db, list(files))
+            loosen(db, list(files), arriving=True)
         # Another process may sweep loose files at any time but under the lock.
         with self.database.translating(), suppress(FileNotFoundError):
             keep()
@@ -96,7 +98,7 @@ class Store:
     def mend(self, sha256: str, content: Content) -> None:
         """Replaces a missing or damaged original."""
         with self.write() as db:
-            loosen(db, [sha256])
+            loosen(db, [sha256], arriving=True)
         with self.database.translating():
             self.originals.put(sha256, content)
         with self.write() as db:
@@ -107,7 +109,9 @@ class Store:
         with self.write() as db:
             owed = counters.read(db, UNSETTLED)
             vacuums = counters.read(db, UNVACUUMED)
-            self._sweep(db, db.scalars(select(schema.loose.c.sha256)).all())
+            loose = db.execute(select(schema.loose)).all()
+            held = {row.sha256 for row in loose if (row.held_until or 0) > time.time()}
+            self._sweep(db, [row.sha256 for row in loose], held)
             self.copy_erasures(db)
         with self.database.translating():
             self.index.settle()
@@ -123,13 +127,15 @@ class Store:
                 counters.add(db, UNVACUUMED, -counters.read(db, UNVACUUMED))
         return True
 
-    def _sweep(self, db: Connection, names: Sequence[str]) -> None:
+    def _sweep(self, db: Connection, names: Sequence[str], held: Container[str] = ()) -> None:
+        """A `held` name stays noted: its writer may yet copy the file, and then be killed."""
         for some in portions(names):
             used = in_use(db, some)
             for sha256 in some:
                 if sha256 not in used:
                     self.originals.delete(sha256)
-            db.execute(delete(schema.loose).where(schema.loose.c.sha256.in_(some)))
+            done = [sha256 for sha256 in some if sha256 in used or sha256 not in held]
+            db.execute(delete(schema.loose).where(schema.loose.c.sha256.in_(done)))
 
     def copy_erasures(self, db: Connection, *, afresh: bool = False) -> None:
         """Brings the ledger up to date."""
@@ -161,11 +167,12 @@ def read_ledger(folder: Path) -> list[tuple[int, bytes]]:
     return list(LEDGER_ENTRY.iter_unpack(entries[:whole]))
 
 
-def loosen(db: Connection, names: Iterable[str]) -> None:
+def loosen(db: Connection, names: Iterable[str], *, arriving: bool = False) -> None:
     """Notes files to be deleted at the next sweep, unless a record uses them by then."""
+    until = time.time() + _LONGEST_COPY if arriving else None
     for some in portions(set(names)):
         db.execute(delete(schema.loose).where(schema.loose.c.sha256.in_(some)))
-        insert_all(db, schema.loose, [{"sha256": name} for name in some])
+        insert_all(db, schema.loose, [{"sha256": name, "held_until": until} for name in some])
 
 
 def in_use(db: Connection, names: Sequence[str]) -> set[str]:
