@@ -23,7 +23,7 @@ from inkmatch.gallery.store import Store
 from inkmatch.marks import CODE_BITS, Among, Comparison, QueryKind
 from inkmatch.media.content import printable
 from inkmatch.media.paths import absolute
-from inkmatch.search.calibration import stranger_rate
+from inkmatch.search.calibration import crowding, stranger_rate
 from inkmatch.search.fusion import fuse
 from inkmatch.search.matcher import Matcher
 
@@ -192,16 +192,19 @@ class Ranking:
                 score = fuse([each.comparison.score for each in by_view.values()])
             scored.append((float(score), hit))
         scored.sort(key=lambda pair: (-pair[0], pair[1].order))
+        comparisons = searched * max(Counter(mark.view for mark in self.probed.marks).values())
+        lift = crowding([score for score, _ in scored], comparisons)
         del scored[self.options.top :]
         held = catalogue.marks_of(self.db, {hit.image_id for _, hit in scored})
-        comparisons = searched * max(Counter(mark.view for mark in self.probed.marks).values())
         return tuple(
             Candidate(
                 **Candidate.facts_of(*held[hit.mark_id]),
                 rank=rank,
                 score=score,
                 distance=hit.distance,
-                stranger_rate=stranger_rate(score, comparisons) if self.options.rerank else None,
+                stranger_rate=(
+                    stranger_rate(score - lift, comparisons) if self.options.rerank else None
+                ),
                 query_mark=hit.probe,
                 points=hit.comparison.points,
                 mirrored=bool(hit.comparison.mirrored),

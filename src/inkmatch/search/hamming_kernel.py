@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from inkmatch.marks import CODE_BITS
-from inkmatch.search.compiled import compiled
+from inkmatch.search.compiled import compiled, popcount
 from inkmatch.search.hamming import BLOCK_SHAPE, BLOCK_SLOTS, Words
 
 SLOT_BITS = 48
@@ -44,7 +44,7 @@ def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: A
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(64)
         plane = ir.VectorType(word, BLOCK_SLOTS)
-        popcount = builder.module.declare_intrinsic(
+        ctpop = builder.module.declare_intrinsic(
             f"llvm.ctpop.v{BLOCK_SLOTS}i64", fnty=ir.FunctionType(plane, [plane])
         )
 
@@ -63,15 +63,10 @@ def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: A
         distances = plane(None)
         for index in range(_PLANES):
             differing = builder.xor(load(0, plane, index), spread(load(2, word, index)))
-            distances = builder.add(distances, builder.call(popcount, [differing]))
+            distances = builder.add(distances, builder.call(ctpop, [differing]))
         return builder.bitcast(builder.icmp_signed("<", distances, spread(values[4])), word)
 
     return types.int64(words, types.int64, codes, types.int64, types.int64), emit
-
-
-@_intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @_intrinsic
@@ -164,7 +159,7 @@ def scan(
 
                     nearer, size = nearers[probe], sizes[probe]
                     while hits:
-                        lane = _popcount(~hits & (hits - 1))
+                        lane = popcount(~hits & (hits - 1))
                         hits &= hits - 1
                         slot = block * BLOCK_SLOTS + lane
                         if not first <= slot < stop or (len(mask) and not mask[slot]):
@@ -173,7 +168,7 @@ def scan(
                         for row in range(low, high):
                             bits = 0
                             for plane in range(_PLANES):
-                                bits += _popcount(words[block, plane, lane] ^ codes[row, plane])
+                                bits += popcount(words[block, plane, lane] ^ codes[row, plane])
                             distance = min(distance, bits)
                         if distance == limit or (len(owners) and not owners[slot]):
                             continue
