@@ -113,7 +113,7 @@ class Examination:
             mirrored,
             min(1, 4 * (1 - upright)),
             np.linalg.norm(warp[3:]),
-            np.log1p(max(0, agreement.support - _CHANCE_KEYPOINTS)),
+            np.sqrt(1 + max(0, agreement.support - _CHANCE_KEYPOINTS)),
             np.log1p(self._guided(sides[-1].choice, keypoints, warp)),
         ]
         if len(agreement.ours) >= _FEWEST_KEYPOINTS_SHOWN:
@@ -145,7 +145,7 @@ class Examination:
 
 def _weights(ink: Floats) -> Doubles:
     """How much each patch counts. A backdrop, ruler or watermark counts for next to nothing."""
-    return np.asarray((ink / max(ink.max(), 0.2)) ** 2 + 1e-3, np.float64)
+    return np.asarray((ink / ink.max(initial=0.2)) ** 2 + 1e-3, np.float64)
 
 
 @lru_cache(maxsize=256)

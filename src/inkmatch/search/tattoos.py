@@ -50,7 +50,7 @@ class TattooMatcher:
     def shortlist_size(self, marks: int) -> int:
         """Grows with the gallery, since more strangers then lie nearer than the mate."""
         vaguer = 2 if self.query is QueryKind.TATTOO_SKETCH else 1
-        return round(vaguer * _LEAST_SHORTLIST * max(1.0, marks / 1000) ** 0.2)
+        return round(vaguer * _LEAST_SHORTLIST * float(max(1.0, marks / 1000) ** 0.2))
 
     def compare(self, probe: Probe, features: Sequence[bytes]) -> list[Comparison]:
         looks = TattooFeatures.read(probe.features)

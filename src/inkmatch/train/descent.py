@@ -15,7 +15,7 @@ class Descent:
     """Muon for the detection head's matrices, which learn in far fewer steps so, else AdamW."""
 
     def __init__(self, weights: Mapping[str, nn.Parameter], rates: Rates) -> None:
-        self._names = {value: name for name, value in weights.items()}
+        self._names: dict[Tensor, str] = {value: name for name, value in weights.items()}
         groups: dict[bool, list[dict[str, object]]] = {False: [], True: []}
         for start, rate in rates.items():
             named = [(name, value) for name, value in weights.items() if name.startswith(start)]

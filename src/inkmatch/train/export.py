@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -65,7 +66,8 @@ def _write_graph(
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     weights = network.state_dict()

@@ -20,7 +20,7 @@ def initialise(head: CodeHead, taps: list[Tensor], on_tattoo: Tensor, drawing: T
         optimiser.step()
         optimiser.zero_grad()
     with torch.no_grad():
-        chunks = torch.arange(len(drawing)).split(24)
+        chunks = torch.split(torch.arange(len(drawing)), 24)
         parts = (head.pool([tap[chunk].float() for tap in taps]) for chunk in chunks)
         wholes, samples = zip(
             *((whole, every[:, ::11].clone()) for whole, every, _ in parts), strict=True
@@ -29,7 +29,7 @@ def initialise(head: CodeHead, taps: list[Tensor], on_tattoo: Tensor, drawing: T
         for kind in (0, 1):
             alike = drawing == kind
             head.centres[kind] = pooled[alike].mean(0) if alike.any() else pooled.mean(0)
-        both = (pooled - head.centres[drawing]).unflatten(0, (-1, 2))
+        both = torch.unflatten(pooled - head.centres[drawing], 0, (-1, 2))
         _discriminate(head.latent, both.flatten(0, 1), both[:, 0] - both[:, 1])
         # Patches of one crop must differ, so what sets whole crops apart is the nuisance here.
         _discriminate(head.local, patches.flatten(0, 1), patches.mean(1))

@@ -121,7 +121,7 @@ class Trainer:
         """Takes the remaining steps, and yields the losses of each."""
         recipe = self.recipe
         while self.step < recipe.steps:
-            report = {}
+            report: dict[str, float] = {}
             for number, task in enumerate((self._detect, self._describe)):
                 with self._precision():
                     terms = task(np.random.default_rng([recipe.seed, 1 + self.step, number]))
@@ -265,6 +265,6 @@ class Trainer:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported())
     abilities = torch.cpu.get_capabilities()
     return any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))

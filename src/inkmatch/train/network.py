@@ -58,7 +58,7 @@ class Block(nn.Module):
 
 def _attend(qkv: Tensor) -> Tensor:
     if torch.onnx.is_in_onnx_export():  # ONNX Runtime's fused kernel
-        return torch.onnx.ops.symbolic(
+        fused: Tensor = torch.onnx.ops.symbolic(
             "com.microsoft::MultiHeadAttention",
             [qkv[..., start : start + WIDTH] for start in range(0, 3 * WIDTH, WIDTH)],
             {"num_heads": HEADS},
@@ -66,8 +66,9 @@ def _attend(qkv: Tensor) -> Tensor:
             shape=(*qkv.shape[:2], WIDTH),
             version=1,
         )
+        return fused
     # On a CPU, plain products train twice as fast as torch's own fused attention.
-    query, key, value = qkv.unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+    query, key, value = torch.unflatten(qkv, -1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
     attention = (query * (WIDTH // HEADS) ** -0.5 @ key.mT).softmax(-1)
     mixed: Tensor = attention @ value
     return mixed.transpose(1, 2).flatten(2)

@@ -104,7 +104,7 @@ class Scenes:
         turns = 2 * (rng.random() < 0.12) + rng.choice([1, 3]) * (
             rng.random() < 0.1 + 0.4 * crosswise
         )
-        zoom = rng.choice([rng.uniform(0.92, 1.1), rng.uniform(1, 1.6), rng.uniform(0.6, 1)])
+        zoom = float(rng.choice(rng.uniform([0.92, 1, 0.6], [1.1, 1.6, 1])))
         angle = turns * 90 + (rng.normal(0, 9) if rng.random() < 0.25 else 0)
         tile, matrix = _place(pixels, size, None, zoom, angle, rng.random() < 0.5, rng)
         return tile, [Target(_moved(box, matrix)) for box in boxes]
@@ -115,7 +115,7 @@ class Scenes:
         scale = picture.pixels.shape[1] / picture.size[0]
         turns, mirrored = int(rng.choice([0, 0, 0, 0, 1, 2, 3])), rng.random() < 0.5
         tight = faces[0].box * scale if rng.random() < 0.2 else None
-        zoom = rng.uniform(0.8, 1.05) if tight is not None else rng.choice([1, rng.uniform(0.4, 1)])
+        zoom = rng.uniform(0.8, 1.05) if tight is not None else min(1, rng.uniform(0.4, 1.6))
         angle = turns * 90 + rng.normal(0, 9)
         tile, matrix = _place(picture.pixels, size, tight, zoom, angle, mirrored, rng)
         targets = []

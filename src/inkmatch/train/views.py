@@ -49,21 +49,22 @@ class Specimen:
 
     @classmethod
     def rendered(cls, design: Floats, rng: Generator, drawing: bool) -> Specimen:
-        half = np.array(design.shape[::-1], np.float32) / 2
+        half = np.array([design.shape[1] / 2, design.shape[0] / 2], np.float32)
         reach = round(_MARGIN * _SIDE)
+        centre = np.asarray(half + reach, np.float32)
         ink = np.pad(design, reach)
         if drawing:
             strokes = artwork.outline((ink > 0.65).astype(np.float32), int(rng.integers(2, 5)))
-            return cls(wear.to_pixels(255 - 330 * blur(strokes, 0.7)), half + reach, half, True)
+            return cls(wear.to_pixels(255 - 330 * blur(strokes, 0.7)), centre, half, True)
         pixels = artwork.tattoo(artwork.bare_skin(ink.shape, rng), ink, rng)
-        return cls(pixels, half + reach, half, ink=ink)
+        return cls(pixels, centre, half, ink=ink)
 
     def grey(self, rng: Generator) -> Pixels:
         return self.pixels if self.pixels.ndim == 2 else wear.any_grey(self.pixels, rng)
 
     def traced(self, rng: Generator) -> Specimen:
         strokes = trace(self.grey(rng), rng)
-        places = np.stack(np.indices(strokes.shape, np.float32)[::-1], axis=-1)
+        places = np.moveaxis(np.indices(strokes.shape, np.float32)[::-1], 0, -1)
         strokes[_radius((places - self.centre) / self.half) > 1.05] = 255
         return replace(self, pixels=strokes, drawing=True)
 
@@ -170,7 +171,7 @@ def _geometry(specimen: Specimen, rng: Generator, strength: float) -> tuple[Grid
 
 def _hidden(units: Floats, rng: Generator) -> Floats:
     """0 to 1: where another backdrop, or clothing, replaces the specimen's own pixels."""
-    hidden = np.zeros(units.shape[:2], np.float32)
+    hidden: np.ndarray = np.zeros(units.shape[:2], np.float32)
     if rng.random() < 0.45:
         hidden = ((_radius(units) - rng.uniform(0.95, 1.2)) * rng.uniform(4, 25)).clip(0, 1)
     if rng.random() < 0.18:

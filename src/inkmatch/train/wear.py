@@ -36,7 +36,7 @@ def wear(pixels: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:
     return compress(pixels, int(rng.integers(15, 70))) if rng.random() < 0.3 * strength else pixels
 
 
-def to_pixels(values: Floats) -> Pixels:
+def to_pixels(values: np.ndarray) -> Pixels:
     return values.clip(0, 255).astype(np.uint8)
 
 

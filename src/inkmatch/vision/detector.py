@@ -104,7 +104,7 @@ def _elect(
 
 def _face(predicted: Floats, corners: np.ndarray, score: float, region: Box) -> Detection:
     upright = cells.MEAN_FACE + predicted[cells.LANDMARKS].reshape(5, 2) / cells.LANDMARK_GAIN
-    shape = cells.turn(upright, int(predicted[cells.TURNS].argmax()))
+    shape = cells.turn(upright.astype(np.float32), int(predicted[cells.TURNS].argmax()))
     points = (corners[:2] + shape * (corners[2:] - corners[:2])).tolist()
     kind = Kind.FACE_SKETCH if predicted[cells.DRAWN] > _DRAWN_LOGIT else Kind.FACE
     landmarks = tuple((x, y) for x, y in points)

@@ -73,7 +73,7 @@ class TattooFeatures:
 
     @cached_property
     def ink(self) -> Floats:
-        return self.patches["ink"].astype(np.float32) / 255
+        return np.asarray(self.patches["ink"] / 255, np.float32)
 
     @cached_property
     def local(self) -> Floats:
