@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 import typer
+from command import peak_bytes
 from PIL import Image, ImageOps
 from timing import MACHINE, in_turns
 
@@ -22,15 +23,22 @@ SCENE_SECONDS = 4
 SCENES = 3
 
 
-def main(short: bool = False) -> None:
-    """Print times. --short takes a tenth of the rows, and 4 seconds of video."""
+def main(short: bool = False, memory: bool = False) -> None:
+    """Print times. --short takes a tenth of the rows, and 4 seconds of video.
+
+    --memory prints instead the peak memory of enrolling a clip, and one ten times as long.
+    """
     print(MACHINE)
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
         tattoos = [Pictures(scratch).tattoo(seed) for seed in range(1 if short else SCENES)]
+        pan(tattoos, scratch / "loop.mp4")
+        if memory:
+            video_memory(scratch / "loop.mp4", len(tattoos) * SCENE_SECONDS)
+            return
         photo(grainy(tattoos[0], (4032, 3024)), scratch / "phone.jpg")
         manifests(scratch / "phone.jpg", 1_000 if short else 10_000)
-        video(tattoos, scratch / "clip.mp4", SCENE_SECONDS if short else 60)
+        video(tattoos, scratch / "loop.mp4", SCENE_SECONDS if short else 60)
 
 
 def grainy(path: Path, size: tuple[int, int]) -> np.ndarray:
@@ -65,9 +73,8 @@ def manifests(image: Path, few: int) -> None:
         print(f"| {items:,} | {time.process_time() - start:.2f} |")
 
 
-def video(tattoos: list[Path], path: Path, seconds: int) -> None:
-    pan(tattoos, loop := path.with_name("loop.mp4"))
-    repeat(loop, path, len(tattoos) * SCENE_SECONDS, seconds)
+def video(tattoos: list[Path], loop: Path, seconds: int) -> None:
+    path = repeat(loop, len(tattoos) * SCENE_SECONDS, seconds)
     rate = path.stat().st_size * 8 / seconds / 1e6
     print(f"\n| {seconds} s of 1080p H.264 at {rate:.0f} Mbit/s | seconds | of CPU | views kept |")
     print("|---|---|---|---|")
@@ -84,6 +91,13 @@ def video(tattoos: list[Path], path: Path, seconds: int) -> None:
             print(f"| {name} | {wall:.1f} | {cpu:.1f} | {views} |")
 
 
+def video_memory(loop: Path, length: int) -> None:
+    print("\n| seconds of 1080p | peak memory, MB |\n|---|---|")
+    for seconds in (length, 10 * length):
+        clip = repeat(loop, length, seconds)
+        print(f"| {seconds} | {peak_bytes('enroll', clip.with_suffix(''), clip) / 1e6:.0f} |")
+
+
 def pan(tattoos: list[Path], path: Path) -> None:
     """A scene for each tattoo. The camera never rests, so no frame is skipped as unchanged."""
     with av.open(path, "w") as container:
@@ -98,7 +112,8 @@ def pan(tattoos: list[Path], path: Path) -> None:
         container.mux(stream.encode())
 
 
-def repeat(loop: Path, path: Path, length: int, seconds: int) -> None:
+def repeat(loop: Path, length: int, seconds: int) -> Path:
+    path = loop.with_stem(f"clip-{seconds}")
     with av.open(loop) as first, av.open(path, "w") as container:
         stream = container.add_stream_from_template(first.streams.video[0])
         for turn in range(seconds // length):
@@ -109,6 +124,7 @@ def repeat(loop: Path, path: Path, length: int, seconds: int) -> None:
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = stream
                         container.mux(packet)
+    return path
 
 
 if __name__ == "__main__":

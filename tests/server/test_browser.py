@@ -342,6 +342,13 @@ def test_a_box_is_corrected_and_users_text_stays_text(browse, station, gallery, 
     assert gallery.mark(3).box == pytest.approx((45, 60, 405, 505), abs=2)
     assert gallery.mark(3).metadata == {"location": "neck"}
 
+    page.goto("/marks/5")
+    page.get_by_label("Sketch", exact=True).check()
+    page.get_by_label("How the sketch was made").select_option("composite")
+    with page.expect_navigation():
+        press(page, "Save the correction")
+    assert (gallery.mark(5).kind, gallery.mark(5).sketch_type) == ("face-sketch", "composite")
+
     page.goto("/account")
     page.get_by_label("What it is for").fill(odd)
     press(page, "Make a token")

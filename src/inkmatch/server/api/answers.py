@@ -94,6 +94,7 @@ class Scope(Answer):
     marks: tuple[QueryMark, ...]
     filters: tuple[Filter, ...]
     strict: bool
+    unknown_fields: tuple[str, ...]
     searched: int
     total: int
     stands_out: bool

@@ -57,6 +57,7 @@ class EnrolmentForm(Body):
 class MarkChange(Body):
     box: Corners | None = None
     eyes: Eyes | None = None
+    kind: Kind | None = Field(None, description="Turns a face into a face sketch, or back.")
     sketch_type: SketchType | None = None
     details: Details | None = Field(None, description="An empty value deletes its field.")
 
@@ -138,7 +139,7 @@ def get_mark(caller: Anybody, mark_id: Id, case: Case = None) -> MarkRecord:
 async def correct_mark(
     caller: Enroller, mark_id: Id, change: MarkChange, case: Case = None
 ) -> MarkRecord:
-    """Correct a mark's place or details. It keeps its identifier."""
+    """Correct a mark's place, kind or details. It keeps its identifier."""
     return await caller.station.drawing(_correct, caller.gallery(case), mark_id, change)
 
 
@@ -196,10 +197,9 @@ def _enrol(gallery: Gallery, form: EnrolmentForm) -> Enrolment:
 
 
 def _correct(gallery: Gallery, mark_id: int, change: MarkChange) -> MarkRecord:
-    if change.box or change.eyes or change.sketch_type or not change.details:
-        gallery.correct_mark(
-            mark_id, box=change.box, eyes=change.eyes, sketch_type=change.sketch_type
-        )
+    given = change.model_dump(exclude={"details"}, exclude_none=True)
+    if given or not change.details:
+        gallery.correct_mark(mark_id, **given)
     if change.details:
         gallery.correct_details(change.details, mark_id=mark_id)
     return gallery.mark(mark_id)
