@@ -24,7 +24,8 @@ from inkmatch.search.geometry import fit_warp
 from inkmatch.search.pairing import pair
 from inkmatch.train.export import save_weights
 from inkmatch.train.folder import read_tattoos
-from inkmatch.train.joint import Recipe, Trainer
+from inkmatch.train.joint import Trainer
+from inkmatch.train.recipe import Recipe
 from inkmatch.train.views import Specimen, plain_view, view
 from inkmatch.vision.backbone import read_backbone
 from inkmatch.vision.patches import Grid, level, resize, to_grey

@@ -13,8 +13,11 @@ from inkmatch.marks import Among, Hint, Kind, QueryKind
 from inkmatch.media.images import read_picture
 from inkmatch.search.engine import Engine
 from inkmatch.train.artwork import Artwork
+from inkmatch.train.batches import Batches
 from inkmatch.train.folder import read_tattoos
-from inkmatch.train.joint import Recipe, Trainer
+from inkmatch.train.identities import Identities
+from inkmatch.train.joint import Trainer
+from inkmatch.train.recipe import Recipe
 from inkmatch.train.scenes import Scenes
 from inkmatch.vision.backbone import read_backbone
 from inkmatch.vision.files import ModelFiles
@@ -60,11 +63,21 @@ def test_stitching_puts_several_photos_in_one_scene(folder):
     assert most[0] == 1 < most[1]
 
 
+def test_workers_draw_the_same_batches_as_the_trainer_itself(folder):
+    exhibits, art = read_tattoos(folder), Artwork((STAR,))
+    identities = Identities(exhibits, art)
+    anchors = np.eye(len(identities), dtype=np.float32)
+    batches = Batches(Recipe(scenes=2, pairs=4), Scenes(exhibits, (), art), identities, anchors)
+    alone, shared = (list(batches.of_steps(range(3, 6), workers)) for workers in (0, 2))
+    np.testing.assert_equal(shared, alone)
+    assert not np.array_equal(alone[0][1].crops.ink, alone[1][1].crops.ink, equal_nan=True)
+
+
 def test_a_resumed_run_equals_an_unbroken_one(folder, tmp_path):
     backbone, exhibits = read_backbone(ModelFiles().backbone_path()), read_tattoos(folder)
 
     def trainer(seed=1):
-        recipe = Recipe(steps=2, seed=seed, scenes=1, pairs=3)
+        recipe = Recipe(steps=2, seed=seed, scenes=1, pairs=3, skipping=0.3)
         return Trainer(recipe, backbone, exhibits, art=Artwork((STAR,)))
 
     unbroken, resumed, checkpoint = trainer(), trainer(), tmp_path / "checkpoint"

@@ -6,10 +6,12 @@ import torch
 
 from inkmatch.marks import Box
 from inkmatch.train import losses
+from inkmatch.train.assignment import Assignment, assign
 from inkmatch.train.scenes import Scene, Target
 from inkmatch.vision import cells
 from inkmatch.vision.boxes import box_overlaps
 from inkmatch.vision.detector import decode
+from inkmatch.vision.patches import Grid
 
 
 def test_polarization_is_least_for_pure_bits():
@@ -34,11 +36,12 @@ def test_identity_and_pairing_vanish_only_for_the_right_partners():
 def test_cells_that_minimise_the_detection_loss_decode_to_the_true_boxes():
     boxes = np.array([[0.1, 0.1, 0.5, 0.8], [0.7, 0.55, 0.9, 0.75]], np.float32)
     scene = Scene(np.zeros((1, 1, 3), np.uint8), tuple(map(Target, boxes)), True)
+    wanted = Assignment(*map(torch.from_numpy, assign([scene], Grid(20, 20))))
     maps = torch.zeros(1, 20, 20, cells.CHANNELS, requires_grad=True)
     optimiser = torch.optim.Adam([maps], 0.08)
     for _ in range(120):
         optimiser.zero_grad()
-        losses.detection(maps, [scene], mining=True).backward()
+        losses.detection(maps, wanted, mining=True).backward()
         optimiser.step()
     found = decode(maps[0].detach().numpy(), Box(0, 0, 200, 200), least=0.5)
     overlaps = box_overlaps([mark.box for mark in found], boxes * 200)

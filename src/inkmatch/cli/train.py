@@ -52,8 +52,9 @@ def network(
     from inkmatch.train.artwork import Artwork
     from inkmatch.train.export import export
     from inkmatch.train.folder import read_faces, read_tattoos
-    from inkmatch.train.joint import Recipe, Trainer
+    from inkmatch.train.joint import Trainer, device
     from inkmatch.train.ranker import validation_photos
+    from inkmatch.train.recipe import Recipe
     from inkmatch.vision.backbone import read_backbone
     from inkmatch.vision.files import ModelFiles
     from inkmatch.vision.network import WEIGHTS
@@ -62,8 +63,9 @@ def network(
     validation_photos(exhibits)  # refuses a folder that is too small now, not after training
     if faces is None:
         terminal.say("Without --faces, use this model for tattoos only: it may miss faces.")
+    recipe = Recipe(steps=steps, seed=seed)
     trainer = Trainer(
-        Recipe(steps=steps, seed=seed),
+        recipe.for_gpu() if device().type == "cuda" else recipe,
         read_backbone(files.backbone_path()),
         exhibits,
         read_faces(faces) if faces else (),

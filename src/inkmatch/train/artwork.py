@@ -65,7 +65,7 @@ class Artwork:
             return solid
         line = outline(solid, int(rng.integers(2, 5)))
         shading = solid * (rng.uniform(0, 0.6) + 0.25 * field(solid.shape, 7, rng))
-        return np.maximum(line, shading.clip(0, 1))
+        return np.asarray(np.maximum(line, shading.clip(0, 1)), np.float32)
 
 
 def outline(ink: Floats, width: int) -> Floats:
@@ -103,7 +103,7 @@ def _lettering(font: Path, rng: Generator) -> Pixels:
         if rng.random() < 0.15:
             return "".join(rng.choice(list(string.digits), rng.integers(2, 7)))
         letters = [
-            rng.choice(list("aeiou" if rng.random() < 0.4 else "bcdfghjklmnprstvwyz"))
+            str(rng.choice(list("aeiou" if rng.random() < 0.4 else "bcdfghjklmnprstvwyz")))
             for _ in range(rng.integers(3, 9))
         ]
         return "".join(letters).upper() if rng.random() < 0.3 else "".join(letters).title()

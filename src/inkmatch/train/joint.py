@@ -1,9 +1,11 @@
-"""Trains the joint network. A step's new pictures depend only on the seed and its number."""
+"""Trains the joint network."""
 
 import json
+import os
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cache
 from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
@@ -17,49 +19,31 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from inkmatch.errors import UsageError
-from inkmatch.marks import CODE_BITS
 from inkmatch.train import losses
 from inkmatch.train.artwork import Artwork
+from inkmatch.train.assignment import Assignment
+from inkmatch.train.batches import Batches, Crops, Images, Paired, Stitched
 from inkmatch.train.descent import Descent, Rates
 from inkmatch.train.folder import Exhibit, Face
 from inkmatch.train.identities import Identities
 from inkmatch.train.initial import initialise
-from inkmatch.train.network import JointNetwork
-from inkmatch.train.scenes import Scene, Scenes
-from inkmatch.train.views import View
+from inkmatch.train.network import Description, JointNetwork
+from inkmatch.train.recipe import Recipe
+from inkmatch.train.scenes import Scenes
 from inkmatch.vision.backbone import POSITIONS, Weights
-from inkmatch.vision.patches import Grid, Positions, cut
+from inkmatch.vision.patches import MEAN, PATCH, SPREAD, Grid, Positions
 
 _WARMING_RATES: Rates = {("detection",): 1.5e-3}
 _AVERAGE_OVER = 60
 _BUFFER_RENEWAL = 0.1
-_REPLAY = 600  # batches of scenes whose tokens are kept: a step of the head alone costs little
+_REPLAY = 2400  # scenes whose tokens are kept
 _WHITENING_BATCHES = 40
 
 
 class _Seen(NamedTuple):
     grid: Grid
     taps: list[Tensor]
-    scenes: list[Scene]
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    steps: int = 1000
-    seed: int = 0
-    scenes: int = 4
-    pairs: int = 12
-    bits: int = CODE_BITS
-    adapter_rate: float = 1.5e-4
-    head_rate: float = 4e-4
-    buffer: bool = True
-    # The paper weighs both at 1. On unit-length features that would drown the identity loss.
-    polarization: float = 0.03
-    dispersity: float = 1.0
-    anchor: float = 3.0
-    correspondence: float = 1.0
-    stitching: bool = True
-    mining: bool = True
+    wanted: Assignment[Tensor]
 
 
 class Trainer:
@@ -76,12 +60,14 @@ class Trainer:
         kept = [exhibit for exhibit in exhibits if not exhibit.held_out]
         self._identities = Identities(kept, art or Artwork())
         self._scenes = Scenes(kept, faces, art or Artwork())
-        self._positions = Positions(backbone[POSITIONS])
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = device()
+        positions = Positions(backbone[POSITIONS])
+        self._positions = cache(lambda grid: self._tensor(positions.of(grid)).flatten(0, 1))
+        self._mean, self._spread = self._tensor(MEAN), self._tensor(SPREAD)
         torch.manual_seed(recipe.seed)
         self.network = JointNetwork(recipe.bits).to(self._device)
         self.network.load(backbone)
-        self._halved = _has_bfloat16(self._device)
+        self._halved = _has_bfloat16()
         for parameter in self.network.parameters():
             if self._halved and not parameter.requires_grad:
                 parameter.data = parameter.data.bfloat16()
@@ -96,7 +82,7 @@ class Trainer:
         self._descent = Descent(trained, rates)
         self._average = {name: value.detach().clone() for name, value in trained.items()}
         self._anchors = torch.zeros(len(self._identities), recipe.bits, device=self._device)
-        self._replay: deque[_Seen] = deque(maxlen=_REPLAY)
+        self._replay: deque[_Seen] = deque(maxlen=_REPLAY // recipe.scenes)
         # The preceding features, as a running mean for each identity. A queue of them would serve
         # only as negatives, and the network would learn to drift away from its own past.
         self._buffer = self._anchors.clone()
@@ -119,21 +105,25 @@ class Trainer:
 
     def run(self) -> Iterator[dict[str, float]]:
         """Takes the remaining steps, and yields the losses of each."""
+        # With a GPU, the cores are free to draw the pictures.
+        workers = (os.process_cpu_count() or 1) - 1 if self._device.type == "cuda" else 0
+        return self.learn(self.batches().of_steps(range(self.step, self.recipe.steps), workers))
+
+    def batches(self) -> Batches:
+        return Batches(self.recipe, self._scenes, self._identities, self._anchors.cpu().numpy())
+
+    def learn(self, batches: Iterable[tuple[Stitched, Paired]]) -> Iterator[dict[str, float]]:
         recipe = self.recipe
-        while self.step < recipe.steps:
-            report: dict[str, float] = {}
-            for number, task in enumerate((self._detect, self._describe)):
-                with self._precision():
-                    terms = task(np.random.default_rng([recipe.seed, 1 + self.step, number]))
-                if terms:
-                    torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
-                report |= {name: term.item() for name, term in terms.items()}
+        for stitched, paired in batches:
+            rng = np.random.default_rng([recipe.seed, 1 + self.step, 2])
+            torch.manual_seed(rng.integers(2**62))
+            report = _descend(self._detect(stitched, rng)) | _descend(self._describe(paired))
             self._descent.step(self.step, recipe.steps)
             self.step += 1
             share = max(1 / _AVERAGE_OVER, min(1, 8 / self.step))
             for name, value in self.network.trained().items():
                 self._average[name].lerp_(value.detach(), share)
-            yield report
+            yield {name: term.item() for name, term in report.items()}
 
     def save(self, path: Path) -> None:
         state = {"anchors": self._anchors, "buffer": self._buffer}
@@ -163,108 +153,110 @@ class Trainer:
             self._average[name] = state[f"average/{name}"]
         self._descent.resume(state)
 
-    def _detect(self, rng: Generator) -> dict[str, Tensor]:
+    def _detect(self, stitched: Stitched, rng: Generator) -> dict[str, Tensor]:
         recipe = self.recipe
-        if not recipe.scenes:
-            return {}
-        batch = self._see(rng)
-        terms = {"detection": self._detection_loss(batch)}
-        if self._replay:
-            again = [self._replay[i] for i in rng.integers(len(self._replay), size=2)]
-            terms["replay"] = torch.stack([self._detection_loss(seen) for seen in again]).mean()
-        self._replay.append(batch._replace(taps=[tap.detach() for tap in batch.taps]))
+        batch = self._see(stitched, recipe.skipping)
+        terms = {"detection": recipe.detection * self._detection_loss(batch)}
+        if recipe.replays:
+            if self._replay:
+                chosen = rng.integers(len(self._replay), size=recipe.replays)
+                again = [self._detection_loss(self._replay[number]) for number in chosen]
+                terms["replay"] = recipe.detection * torch.stack(again).mean()
+            self._replay.append(batch._replace(taps=[tap.detach() for tap in batch.taps]))
         return terms
 
-    def _see(self, rng: Generator) -> _Seen:
-        grid, scenes = self._scenes.batch(self.recipe.scenes, rng, self.recipe.stitching)
-        patches = self._tensor([cut(scene.pixels) for scene in scenes]).flatten(1, 2)
-        positions = self._tensor([self._positions.of(grid)]).flatten(1, 2)
-        return _Seen(grid, self.network.backbone(patches, positions), scenes)
+    def _see(self, stitched: Stitched, skipping: float = 0) -> _Seen:
+        wanted = Assignment(*map(self._tensor, stitched.assignment))
+        return _Seen(stitched.images.grids[0], self._taps(stitched.images, skipping), wanted)
 
     def _detection_loss(self, batch: _Seen) -> Tensor:
-        maps = self.network.detection(batch.taps, *batch.grid)
-        with torch.autocast(self._device.type, enabled=False):
-            return losses.detection(maps, batch.scenes, self.recipe.mining)
+        with self._precision():
+            maps = self.network.detection(batch.taps, *batch.grid)
+        return losses.detection(maps, batch.wanted, self.recipe.mining)
 
-    def _describe(self, rng: Generator) -> dict[str, Tensor]:
+    def _describe(self, paired: Paired) -> dict[str, Tensor]:
         recipe = self.recipe
-        if not recipe.pairs:
-            return {}
-        anchors = self._anchors.cpu().numpy() if recipe.mining else None
-        pairs = self._identities.batch(recipe.pairs, rng, anchors)
-        views = [pair.views[side] for side in (0, 1) for pair in pairs]
-        latent, local, ink = self.network.coding(self._taps(views), self._drawings(views))
-        labels = self._tensor([pair.label for pair in pairs] * 2)
-        real = labels < len(self._anchors)
-        on_tattoo = self._tensor([view.ink for view in views])
-        usable = (on_tattoo != 0) * self._tensor([pair.aligned for pair in pairs] * 2)[:, None]
-        places = self._tensor([view.places for view in views])
-        with torch.autocast(self._device.type, enabled=False):
-            bits = losses.soft_bits(latent)
-            sides = (part.unflatten(0, (2, -1)) for part in (local, places, usable))
-            terms = {
-                "pairing": 0.5 * losses.pairing(bits - 0.5),
-                "polarization": recipe.polarization * losses.polarization(bits),
-                "dispersity": recipe.dispersity * losses.dispersity(bits),
-                "anchor": recipe.anchor * losses.anchor(latent[real], self._anchors[labels[real]]),
-                "correspondence": recipe.correspondence * losses.correspondence(*sides),
-                "ink": losses.ink(ink, on_tattoo),
-            }
-            if recipe.buffer:
-                earlier = losses.soft_bits(self._buffer) - 0.5
-                terms["identity"] = losses.identity(bits[real] - 0.5, labels[real], earlier)
-        seen = labels[real].chunk(2)[0]
-        means = latent.detach()[real].unflatten(0, (2, -1)).mean(0)
+        real = self._tensor(np.flatnonzero(paired.labels < len(self._anchors)))
+        labels = self._tensor(paired.labels)[real]
+        on_tattoo, places = self._tensor(paired.crops.ink), self._tensor(paired.crops.places)
+        usable = (on_tattoo != 0) * self._tensor(paired.aligned)[:, None]
+        latent, local, ink = self._code(paired.crops, recipe.skipping)
+        bits = losses.soft_bits(latent)
+        sides = (torch.unflatten(part, 0, (2, -1)) for part in (local, places, usable))
+        terms = {
+            "pairing": 0.5 * losses.pairing(bits - 0.5),
+            "polarization": recipe.polarization * losses.polarization(bits),
+            "dispersity": recipe.dispersity * losses.dispersity(bits),
+            "anchor": recipe.anchor * losses.anchor(latent[real], self._anchors[labels]),
+            "correspondence": recipe.correspondence * losses.correspondence(*sides),
+            "ink": losses.ink(ink, on_tattoo),
+        }
+        if recipe.buffer:
+            earlier = losses.soft_bits(self._buffer) - 0.5
+            terms["identity"] = losses.identity(bits[real] - 0.5, labels, earlier)
+        seen = labels.chunk(2)[0]
+        means = torch.unflatten(latent.detach()[real], 0, (2, -1)).mean(0)
         self._buffer[seen] = normalize(self._buffer[seen].lerp(means, _BUFFER_RENEWAL))
         return terms
 
     def warm_detection(self, rng: Generator) -> None:
         """Trains the new head alone, so that its first gradients do not wreck the backbone."""
-        with torch.no_grad(), self._precision():
-            self._replay.extend(self._see(rng) for _ in range(min(_REPLAY, self.recipe.steps)))
-        descent, steps = Descent(self.network.trained(), _WARMING_RATES), 3 * len(self._replay)
-        for step in range(steps):
-            with self._precision():
-                loss = self._detection_loss(self._replay[rng.integers(len(self._replay))])
-            torch.autograd.backward(loss)
-            descent.step(step, steps)
+        batches, count = self.batches(), min(_REPLAY // self.recipe.scenes, self.recipe.steps)
+        with torch.no_grad():
+            self._replay.extend(self._see(batches.stitched(rng)) for _ in range(count))
+        descent = Descent(self.network.trained(), _WARMING_RATES)
+        for step in range(3 * count):
+            torch.autograd.backward(self._detection_loss(self._replay[rng.integers(count)]))
+            descent.step(step, 3 * count)
 
     def _warm_coding(self, rng: Generator) -> None:
         batches = min(_WHITENING_BATCHES, 1 + self.recipe.steps // 8)
         pairs = [pair for _ in range(batches) for pair in self._identities.batch(12, rng, None)]
         views = [view for pair in pairs for view in pair.views]
-        with torch.no_grad(), self._precision():
-            taps = [self._taps(some) for some in batched(views, 24, strict=False)]
-        on_tattoo = self._tensor([view.ink for view in views])
-        joined = [torch.cat(tap) for tap in zip(*taps, strict=True)]
-        initialise(self.network.coding, joined, on_tattoo, self._drawings(views))
+        with torch.no_grad():
+            taps = [self._taps(Crops.of(some).images) for some in batched(views, 24, strict=False)]
+        joined, crops = [torch.cat(tap) for tap in zip(*taps, strict=True)], Crops.of(views)
+        initialise(self.network.coding, joined, *map(self._tensor, (crops.ink, crops.drawing)))
 
     @torch.no_grad()
     def _set_anchors(self) -> None:
         for labels in batched(range(len(self._identities)), 24, strict=False):
-            views = [self._identities.plain(label) for label in labels]
-            with self._precision():
-                latent = self.network.coding(self._taps(views), self._drawings(views)).latent
-            self._anchors[list(labels)] = latent
+            crops = Crops.of([self._identities.plain(label) for label in labels])
+            self._anchors[list(labels)] = self._code(crops).latent
 
-    def _drawings(self, views: Sequence[View]) -> Tensor:
-        return self._tensor([int(view.drawing) for view in views])
+    def _code(self, crops: Crops, skipping: float = 0) -> Description:
+        drawing, taps = self._tensor(crops.drawing), self._taps(crops.images, skipping)
+        with self._precision():
+            described: Description = self.network.coding(taps, drawing)
+        return described
 
-    def _taps(self, views: Sequence[View]) -> list[Tensor]:
-        patches = self._tensor([np.concatenate(cut(view.pixels)) for view in views])
-        positions = self._tensor([np.concatenate(self._positions.of(view.grid)) for view in views])
-        taps: list[Tensor] = self.network.backbone(patches, positions)
+    def _taps(self, images: Images, skipping: float = 0) -> list[Tensor]:
+        pixels = torch.unflatten(self._tensor(images.patches), -1, (PATCH**2, -1))
+        patches = ((pixels - self._mean) / self._spread).flatten(2)
+        positions = torch.stack([self._positions(grid) for grid in images.grids])
+        with self._precision():
+            taps: list[Tensor] = self.network.backbone(patches, positions, skipping)
         return taps
 
-    def _tensor(self, rows: Sequence[object]) -> Tensor:
-        return torch.from_numpy(np.array(rows)).to(self._device)
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self._device, non_blocking=True)
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _descend(terms: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Adds the gradients of `terms` to the weights', which frees the memory behind them."""
+    torch.autograd.backward(torch.stack(list(terms.values())).sum())
+    return terms
+
+
+def _has_bfloat16() -> bool:
+    if device().type == "cuda":
         return bool(torch.cuda.is_bf16_supported())
     abilities = torch.cpu.get_capabilities()
     return any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))

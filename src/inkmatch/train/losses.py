@@ -1,14 +1,11 @@
 """The training losses. Equation numbers are those of Han et al. (2019)."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from inkmatch.train.scenes import Scene
+from inkmatch.train.assignment import Assignment
 from inkmatch.vision import cells
-from inkmatch.vision.patches import Grid
 
 GAIN = 3.0
 TEMPERATURE = 0.08
@@ -55,7 +52,9 @@ def anchor(latent: Tensor, anchors: Tensor) -> Tensor:
 
 def ink(logits: Tensor, on_tattoo: Tensor) -> Tensor:
     known = ~on_tattoo.isnan()
-    return functional.binary_cross_entropy_with_logits(logits[known], on_tattoo[known])
+    wanted = on_tattoo.nan_to_num()
+    misses = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    return (misses * known).sum() / known.sum()
 
 
 def correspondence(local: Tensor, places: Tensor, usable: Tensor) -> Tensor:
@@ -66,11 +65,11 @@ def correspondence(local: Tensor, places: Tensor, usable: Tensor) -> Tensor:
     """
     pairs, patches = local.shape[1:3]
     apart = torch.cdist(places[0], places[1])
-    similarity = local[0].flatten(0, 1) @ local[1].flatten(0, 1).T / TEMPERATURE
-    own = torch.arange(pairs, device=local.device)
+    similarity = local[0].flatten(0, 1) / TEMPERATURE @ local[1].flatten(0, 1).T
+    own = local[0] / TEMPERATURE @ local[1].mT
     total = local.new_zeros(())
-    for side, (logits, distance) in enumerate([(similarity, apart), (similarity.T, apart.mT)]):
-        chances = logits.log_softmax(-1).view(pairs, patches, pairs, patches)[own, :, own]
+    for side, (logits, distance) in enumerate([(own, apart), (own.mT, apart.mT)]):
+        chances = logits - similarity.logsumexp(1 - side).view(pairs, patches, 1)
         target = (-distance.square() / 0.4).softmax(-1)
         nearest, index = distance.min(-1)
         counted = (nearest < 0.8) * usable[side] * usable[1 - side].gather(1, index)
@@ -78,57 +77,32 @@ def correspondence(local: Tensor, places: Tensor, usable: Tensor) -> Tensor:
     return total / 2
 
 
-def detection(maps: Tensor, scenes: Sequence[Scene], mining: bool) -> Tensor:
+def detection(maps: Tensor, wanted: Assignment[Tensor], mining: bool) -> Tensor:
     """Equation 1 for an anchor-free head: box regression, and each box's quality as its score."""
-    grid = Grid(*maps.shape[1:3])
-    extent = maps.new_tensor([grid.columns, grid.rows])
-    centres = maps.new_tensor(grid.centres()) * extent
-    total = maps.new_zeros(())
-    for predicted, scene in zip(maps.flatten(1, 2), scenes, strict=True):
-        quality = torch.zeros_like(predicted[:, :2])
-        weight = torch.ones_like(quality[:, 0])
-        owned = torch.zeros_like(weight, dtype=torch.bool)
-        for target in sorted(scene.targets, key=lambda target: target.area):
-            box = maps.new_tensor(target.box) * extent.repeat(2)
-            size = box[2:] - box[:2]
-            offset = (centres - box[:2] - size / 2) / (size / 2).clamp(min=1.0)
-            inside = (offset.abs().amax(1) < 1) & ~owned  # the smaller of two boxes owns a cell
-            owned |= inside
-            if target.ignored or not inside.any():
-                weight[inside] = 0
-                continue
-            mine = predicted[inside]
-            sides = mine[:, cells.SIDES].clamp(max=5).exp()
-            boxes = torch.cat([centres[inside] - sides[:, :2], centres[inside] + sides[:, 2:]], 1)
-            iou, generalised = _overlap(boxes, box)
-            share = (-2.5 * offset[inside].square().sum(1)).softmax(0)
-            total = total + (share * (1 - generalised)).sum()
-            channel = cells.TATTOO if target.landmarks is None else cells.FACE
-            quality[inside, channel] = iou.detach()
-            weight[inside] = (120 / inside.sum()).sqrt().clamp(0.5, 4)
-            if target.landmarks is not None:
-                face = share @ mine
-                shape = maps.new_tensor(target.landmarks - cells.MEAN_FACE).flatten()
-                total = (
-                    total + 0.4 * (face[cells.LANDMARKS] - cells.LANDMARK_GAIN * shape).abs().mean()
-                )
-                total = total - 0.3 * face[cells.TURNS].log_softmax(0)[target.turns]
-                drawn = face[cells.DRAWN]
-                total = total - 0.2 * functional.logsigmoid(drawn if target.drawn else -drawn)
-        logits = predicted[:, :2]
-        misses = functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
-        misses = misses * weight[:, None]
-        if not scene.faces_labelled:  # a bystander's face has no box, and is no mistake
-            misses = misses * torch.stack([weight.new_ones(len(owned)), owned + 0.05], 1)
-        total = total + misses.sum() / 250
-        if mining:
-            total = total + 0.3 * (misses[:, cells.TATTOO] * ~owned).topk(HARD_NEGATIVES)[0].mean()
-    return total / len(scenes)
+    predicted = maps.flatten(1, 2)
+    iou, generalised = _overlap(predicted[..., cells.SIDES].clamp(max=5).exp(), wanted.boxes)
+    quality = wanted.classes * iou.detach()[..., None]
+    misses = wanted.weights * functional.binary_cross_entropy_with_logits(
+        predicted[..., [cells.TATTOO, cells.FACE]], quality, reduction="none"
+    )
+    total = (wanted.shares * (1 - generalised)).sum() + misses.sum() / 250
+    if mining:
+        hardest = (misses[..., cells.TATTOO] * wanted.background).topk(HARD_NEGATIVES).values
+        total = total + 0.3 * hardest.mean(1).sum()
+    faces = (wanted.face_shares[:, None] @ predicted[wanted.face_scenes])[:, 0]
+    shape = (faces[:, cells.LANDMARKS] - wanted.face_shapes).abs().mean(1)
+    turns = functional.cross_entropy(faces[:, cells.TURNS], wanted.face_turns, reduction="none")
+    drawn = -functional.logsigmoid(faces[:, cells.DRAWN] * (2 * wanted.face_drawn - 1))
+    return (total + (0.4 * shape + 0.3 * turns + 0.2 * drawn).sum()) / len(maps)
 
 
-def _overlap(boxes: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
-    """IoU and generalised IoU of each of `boxes` with `box`."""
-    shared = (boxes[:, 2:].minimum(box[2:]) - boxes[:, :2].maximum(box[:2])).clamp(min=0).prod(1)
-    hull = (boxes[:, 2:].maximum(box[2:]) - boxes[:, :2].minimum(box[:2])).prod(1)
-    union = (boxes[:, 2:] - boxes[:, :2]).prod(1) + (box[2:] - box[:2]).prod() - shared
+def _overlap(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU and generalised IoU of boxes, each given as its four sides' distances from one point."""
+
+    def area(sides: Tensor) -> Tensor:
+        across, down = (sides[..., :2] + sides[..., 2:]).clamp(min=0).unbind(-1)
+        return across * down
+
+    shared, hull = area(first.minimum(second)), area(first.maximum(second))
+    union = area(first) + area(second) - shared
     return shared / union, shared / union - (hull - union) / hull

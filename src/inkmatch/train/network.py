@@ -33,7 +33,7 @@ class Linear(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # the quantiser looks for MatMul, not Gemm
             return values @ self.weight + self.bias
-        rows = values.flatten(0, -2)
+        rows = values.flatten(0, -2).to(self.weight.dtype)
         result = torch.addmm(self.bias, rows, self.weight)
         if self.rank:
             result.addmm_(rows @ self.down.to(rows.dtype), self.up.to(rows.dtype))
@@ -49,11 +49,17 @@ class Block(nn.Module):
         self.qkv, self.out = Linear(WIDTH, 3 * WIDTH, rank), Linear(WIDTH, WIDTH, rank)
         self.grow, self.shrink = Linear(WIDTH, 4 * WIDTH, rank), Linear(4 * WIDTH, WIDTH, rank)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens + self.scale1 * self.out(_attend(self.qkv(self.norm1(tokens))))
+    def forward(self, tokens: Tensor, skipping: float) -> Tensor:
+        """Each half of the block is left out for a share `skipping` of the images."""
+
+        def gate(scale: Tensor) -> Tensor:
+            if not skipping:
+                return scale
+            return scale * functional.dropout(scale.new_ones(len(tokens), 1, 1), skipping)
+
+        tokens = tokens + gate(self.scale1) * self.out(_attend(self.qkv(self.norm1(tokens))))
         grown = functional.gelu(self.grow(self.norm2(tokens)))
-        shrunk: Tensor = self.shrink(grown)
-        return tokens + self.scale2 * shrunk
+        return torch.add(tokens, gate(self.scale2) * self.shrink(grown))
 
 
 def _attend(qkv: Tensor) -> Tensor:
@@ -67,10 +73,11 @@ def _attend(qkv: Tensor) -> Tensor:
             version=1,
         )
         return fused
-    # On a CPU, plain products train twice as fast as torch's own fused attention.
-    query, key, value = torch.unflatten(qkv, -1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-    attention = (query * (WIDTH // HEADS) ** -0.5 @ key.mT).softmax(-1)
-    mixed: Tensor = attention @ value
+    query, key, value = torch.unflatten(qkv, -1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4).unbind()
+    if qkv.is_cuda:
+        mixed = functional.scaled_dot_product_attention(query, key, value)
+    else:  # plain products train twice as fast there as torch's own fused attention
+        mixed = (query * (WIDTH // HEADS) ** -0.5 @ key.mT).softmax(-1) @ value
     return mixed.transpose(1, 2).flatten(2)
 
 
@@ -84,13 +91,13 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList(Block(rank * (i >= FIRST_ADAPTED)) for i in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH, eps=1e-6).requires_grad_(False)
 
-    def forward(self, patches: Tensor, positions: Tensor) -> list[Tensor]:
+    def forward(self, patches: Tensor, positions: Tensor, skipping: float = 0) -> list[Tensor]:
         precision = self.start.dtype
         tokens = self.embed(patches.to(precision)) + positions.to(precision)
         tokens = torch.cat([self.start.expand(tokens.shape[0], -1, -1), tokens], dim=1)
         taps = []
         for index, block in enumerate(self.blocks):
-            tokens = block(tokens)
+            tokens = block(tokens, skipping * index / (DEPTH - 1))
             if index in TAPS:
                 last = index == DEPTH - 1
                 taps.append(self.norm(tokens) if last else functional.layer_norm(tokens, [WIDTH]))

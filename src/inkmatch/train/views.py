@@ -155,7 +155,7 @@ def _geometry(specimen: Specimen, rng: Generator, strength: float) -> tuple[Grid
     grid = _nearest_grid(*(high - low))
 
     coarse = Grid(2 * grid.rows, 2 * grid.columns)
-    window = 2 * coarse.centres().reshape(*coarse, 2) - 1
+    window: np.ndarray = 2 * coarse.centres().reshape(*coarse, 2) - 1
     window = window / (1 + window @ rng.normal(0, 0.07, 2))[..., None]  # perspective
     units = (low + (window + 1) / 2 * (high - low)) @ np.linalg.inv(forward).T / half + middle
     across = int(half.argmin())  # a limb runs along a tattoo's length, and curves across it

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from inkmatch.media.picture import Pixels
 from inkmatch.vision.backbone import Floats
@@ -12,9 +13,9 @@ from inkmatch.vision.backbone import Floats
 PATCH = 14
 MOST_ELONGATION = 6.0
 
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
-_LEVELS = ((np.arange(256, dtype=np.float32)[:, None] - _MEAN) / _SPREAD)[None]
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+_LEVELS = ((np.arange(256, dtype=np.float32)[:, None] - MEAN) / SPREAD)[None]
 
 
 class Grid(NamedTuple):
@@ -60,8 +61,12 @@ def level(grey: Pixels) -> Pixels:
 def cut(pixels: Pixels) -> Floats:
     """Grey or RGB pixels, a whole number of patches in size, as (rows, columns, 588)."""
     colour = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    rows, columns = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
-    values = np.asarray(cv2.LUT(colour, _LEVELS), np.float32)
+    return tile(np.asarray(cv2.LUT(colour, _LEVELS), np.float32))
+
+
+def tile[T: np.generic](values: NDArray[T]) -> NDArray[T]:
+    """Gives (rows, columns, a patch's values by y, x and colour)."""
+    rows, columns = values.shape[0] // PATCH, values.shape[1] // PATCH
     return values.reshape(rows, PATCH, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
 
 
