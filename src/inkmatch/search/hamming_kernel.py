@@ -5,8 +5,8 @@ distance and then by slot. A histogram of their distances gives the limit that a
 beat, so nearly every block is dismissed by one vector comparison.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from inkmatch.marks import CODE_BITS
 from inkmatch.search.compiled import compiled, popcount
-from inkmatch.search.hamming import BLOCK_SHAPE, BLOCK_SLOTS, Words
+from inkmatch.search.hamming import BLOCK_BYTES, BLOCK_SHAPE, BLOCK_SLOTS, Words
 
 SLOT_BITS = 48
 NO_KEY = np.iinfo(np.int64).max
@@ -25,11 +25,13 @@ NO_KEY = np.iinfo(np.int64).max
 ROOM = 3
 
 _PLANES = BLOCK_SHAPE[0]
+_WORD = ir.IntType(64)
 _SLOT = (1 << SLOT_BITS) - 1
 _FEWEST_STRIPE_SLOTS = 16384
 _MOST_STRIPES = 128
 # Every probe visits a tile of blocks while it lies in the first-level cache.
 _TILE_BLOCKS = 12
+_LINE_BYTES, _AHEAD_BYTES = 64, 2 * BLOCK_BYTES
 
 type Integers = NDArray[np.int64]
 
@@ -37,34 +39,76 @@ type Integers = NDArray[np.int64]
 _intrinsic: Callable[[Any], Callable[..., int]] = intrinsic
 
 
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=signature), arguments)
+
+
+def _fence(builder: Any) -> None:
+    """No instruction. It stops LLVM from bunching prefetches, and from copying a block to keep."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    """A hint, which no address can make fail. Its options: to read, to keep near, as data."""
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 3, 1)))
+
+
+def _count(builder: Any, vectors: Sequence[Any]) -> Any:
+    """The set bits of each lane, over all the vectors."""
+    kind = vectors[0].type
+    name = f"llvm.ctpop.v{kind.count}{kind.element}"
+    return reduce(builder.add, (_call(builder, name, kind, each) for each in vectors))
+
+
+def _count_by_bytes(builder: Any, vectors: Sequence[Any]) -> Any:
+    """AVX2 can count only a byte's bits, so a word's bytes are summed once, for all the planes."""
+    octets = ir.VectorType(ir.IntType(8), 32)
+    counts = _count(builder, [builder.bitcast(each, octets) for each in vectors])
+    return _call(builder, "llvm.x86.avx2.psad.bw", vectors[0].type, counts, octets(None))
+
+
 @_intrinsic
 def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: Any) -> Any:
     """One bit for each slot of a block: is it nearer than `limit` to that row of `codes`?"""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word = ir.IntType(64)
-        plane = ir.VectorType(word, BLOCK_SLOTS)
-        ctpop = builder.module.declare_intrinsic(
-            f"llvm.ctpop.v{BLOCK_SLOTS}i64", fnty=ir.FunctionType(plane, [plane])
-        )
+        features = context.codegen().magic_tuple()[2].split(",")
+        by_bytes = "+avx2" in features and "+avx512vpopcntdq" not in features
+        # A whole plane at once would not fit AVX2's registers.
+        lanes = 4 if by_bytes else BLOCK_SLOTS
+        vector, groups = ir.VectorType(_WORD, lanes), BLOCK_SLOTS // lanes
 
         def spread(value: Any) -> Any:
-            first = builder.insert_element(plane(None), value, word(0))
-            return builder.shuffle_vector(
-                first, first, ir.VectorType(ir.IntType(32), BLOCK_SLOTS)(None)
-            )
+            first = builder.insert_element(vector(None), value, _WORD(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
-        def load(argument: int, element: Any, index: int) -> Any:
+        def address(argument: int, element: Any, stride: int, index: int) -> Any:
             array = context.make_array(signature.args[argument])(context, builder, values[argument])
-            offset = builder.add(builder.mul(values[argument + 1], word(_PLANES)), word(index))
-            data = builder.bitcast(array.data, element.as_pointer())
-            return builder.load(builder.gep(data, [offset]), align=1)
+            offset = builder.add(builder.mul(values[argument + 1], _WORD(stride)), _WORD(index))
+            return builder.gep(builder.bitcast(array.data, element.as_pointer()), [offset])
 
-        distances = plane(None)
-        for index in range(_PLANES):
-            differing = builder.xor(load(0, plane, index), spread(load(2, word, index)))
-            distances = builder.add(distances, builder.call(ctpop, [differing]))
-        return builder.bitcast(builder.icmp_signed("<", distances, spread(values[4])), word)
+        def load(*place: Any) -> Any:
+            return builder.load(address(*place), align=1)
+
+        code = [spread(load(2, _WORD, _PLANES, plane)) for plane in range(_PLANES)]
+        hits = _WORD(0)
+        for group in range(groups):
+            if by_bytes:
+                # The CPU does not foresee reads that hop between planes.
+                _fence(builder)
+                for offset in range(0, BLOCK_BYTES // groups, _LINE_BYTES):
+                    ahead = _AHEAD_BYTES + group * BLOCK_BYTES // groups + offset
+                    _prefetch(builder, address(0, ir.IntType(8), BLOCK_BYTES, ahead))
+            differing = [
+                builder.xor(load(0, vector, _PLANES * groups, plane * groups + group), word)
+                for plane, word in enumerate(code)
+            ]
+            distances = (_count_by_bytes if by_bytes else _count)(builder, differing)
+            nearer = builder.icmp_signed("<", distances, spread(values[4]))
+            bits = builder.zext(builder.bitcast(nearer, ir.IntType(lanes)), _WORD)
+            hits = builder.or_(hits, builder.shl(bits, _WORD(group * lanes)))
+        return hits
 
     return types.int64(words, types.int64, codes, types.int64, types.int64), emit
 
