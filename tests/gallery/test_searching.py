@@ -168,3 +168,17 @@ def test_filters_follow_enrolments_and_corrections(gallery, query, pictures, box
     gallery.correct_details({"class": None}, subject="new")
     gallery.correct_details(details, subject="007")
     assert animals() == {"Müller-Quux", "007"}
+
+
+def test_the_quick_look_finds_a_mate_whose_code_is_not_the_nearest(template, query, monkeypatch):
+    matcher = type(template.engine.matcher("tattoo", "photos"))
+    probes = matcher.probes
+    monkeypatch.setattr(
+        matcher, "probes", lambda *given: [replace(p, codes=bytes(32)) for p in probes(*given)]
+    )
+    monkeypatch.setattr(matcher, "screened_size", lambda *_: 4)
+    assert [subjects(template.search(query(n), shortlist=1)) for n in (0, 1)] == [["007"], ["NA"]]
+
+    monkeypatch.setattr(matcher, "shortlist_size", lambda *_: 1)
+    monkeypatch.setattr(matcher, "screened_size", lambda *_: 2)
+    assert len(template.search(query(0), top=3)) == 3

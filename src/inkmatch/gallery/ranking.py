@@ -1,15 +1,15 @@
-"""From probes to candidates: filter, shortlist by code, compare, and keep each subject's best."""
+"""From probes to candidates: filter, shortlist, compare, and keep each subject's best."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
-from typing import NamedTuple
+from itertools import batched, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, null, select
+from sqlalchemy import Connection, Row, Select, bindparam, null, select
 
 from inkmatch.errors import UsageError
 from inkmatch.gallery import catalogue, spaces
@@ -25,22 +25,28 @@ from inkmatch.media.content import printable
 from inkmatch.media.paths import absolute
 from inkmatch.search.calibration import crowding, stranger_rate
 from inkmatch.search.fusion import fuse
-from inkmatch.search.matcher import Matcher
+from inkmatch.search.matcher import Matcher, Screener
 
 # Bounds the features in memory at once: 16 KB each at most.
-_PORTION = 2500
+_PORTION = 500
 
+_LISTED = select(encodings.c.mark_id).where(
+    encodings.c.mark_id.in_(bindparam("ids", expanding=True)),
+    encodings.c.space_id == bindparam("space"),
+)
 _OWNERS = (
-    select(encodings.c.mark_id, images.c.id, images.c.subject_id)
+    _LISTED.add_columns(images.c.id, images.c.subject_id)
     .join(marks, marks.c.id == encodings.c.mark_id)
     .join(images, images.c.id == marks.c.image_id)
-    .where(encodings.c.mark_id.in_(bindparam("ids", expanding=True)))
-    .where(encodings.c.space_id == bindparam("space"))
 )
 _WITHOUT_FEATURES = _OWNERS.add_columns(null())
-_WITH_FEATURES = _OWNERS.add_columns(blobs.c.value).join(
-    blobs, blobs.c.id == encodings.c.features_id
+_FEATURES_ALONE, _WITH_FEATURES = (
+    query.add_columns(blobs.c.value).join(blobs, blobs.c.id == encodings.c.features_id)
+    for query in (_LISTED, _OWNERS)
 )
+
+# From each mark to the distance of its code, in the order in which they are to be compared.
+type _Distances = dict[int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +93,8 @@ class Ranking:
     first_slot: int = 0
     # For each subject (or mark), its best hit from each view.
     _best: dict[int, dict[int, _Hit]] = field(default_factory=lambda: defaultdict(dict))
-    _compared: set[tuple[int, int]] = field(default_factory=set)
+    # For each probe, the marks that it has been compared with.
+    _compared: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def result(self) -> SearchResult:
         options = self.options
@@ -133,55 +140,82 @@ class Ranking:
         options = self.options
         usual = self.matcher.shortlist_size(searched) if options.rerank else 0
         size = options.shortlist or max(options.top, usual)
-        probes = [probe.codes for probe in self.probed.probes]
+        screener = self.matcher if options.rerank and isinstance(self.matcher, Screener) else None
+        listed: list[_Distances] = []
+        if screener and (screened := screener.screened_size(searched)) > size:
+            listed = self._nearest(space, codes, mask, screened)
+            if len(listed[0]) > size:
+                listed = self._screened(screener, space.id, listed)
         while True:
-            if self.store.remote and not self.first_slot:
-                found = self.store.remote.nearest(self.store, space, probes, size, mask)
-            else:
-                found = codes.nearest(probes, size, mask, self.first_slot)
-            shortlists = [
-                dict(zip(codes.owners[slots].tolist(), distances.tolist(), strict=True))
-                for slots, distances in found
-            ]
-            self._compare(space.id, shortlists)
-            exhausted = size >= searched or len(found[0].slots) < size
+            if not listed or len(listed[0]) < min(size, searched):
+                listed = self._nearest(space, codes, mask, size)
+            self._compare(space.id, [dict(islice(each.items(), size)) for each in listed])
+            exhausted = size >= searched or len(listed[0]) < size
             if options.shortlist or exhausted or len(self._best) >= options.top:
                 return
             size *= 2
 
-    def _compare(self, space_id: int, shortlists: Sequence[dict[int, int]]) -> None:
-        nearest: dict[int, int] = {}
+    def _nearest(self, space: Space, codes: Codes, mask: Mask | None, k: int) -> list[_Distances]:
+        probes = [probe.codes for probe in self.probed.probes]
+        if self.store.remote and not self.first_slot:
+            found = self.store.remote.nearest(self.store, space, probes, k, mask)
+        else:
+            found = codes.nearest(probes, k, mask, self.first_slot)
+        return [
+            dict(zip(codes.owners[slots].tolist(), distances.tolist(), strict=True))
+            for slots, distances in found
+        ]
+
+    def _screened(
+        self, screener: Screener, space_id: int, listed: Sequence[_Distances]
+    ) -> list[_Distances]:
+        """Each probe's marks with the most promising first. Equal ones keep their order."""
+        promise: list[dict[int, float]] = [{} for _ in listed]
+        for number, rows in self._read(_FEATURES_ALONE, space_id, listed):
+            ids, features = zip(*rows, strict=True)
+            values = screener.screen(self.probed.probes[number], features)
+            promise[number].update(zip(ids, values, strict=True))
+        return [
+            dict(sorted(each.items(), key=lambda item: -values.get(item[0], -np.inf)))
+            for each, values in zip(listed, promise, strict=True)
+        ]
+
+    def _read(
+        self, query: Select[*tuple[Any, ...]], space_id: int, wanted: Sequence[Collection[int]]
+    ) -> Iterator[tuple[int, list[Row[*tuple[Any, ...]]]]]:
+        """Some rows at a time, with the number of a probe that wants them. Each is read once."""
+        for some in batched(sorted(set().union(*wanted)), _PORTION, strict=False):
+            rows = self.db.execute(query, {"ids": some, "space": space_id}).all()
+            for number, own in enumerate(wanted):
+                if theirs := [row for row in rows if row[0] in own]:
+                    yield number, theirs
+
+    def _compare(self, space_id: int, shortlists: Sequence[_Distances]) -> None:
+        nearest: _Distances = {}
         for shortlist in shortlists:
             for mark_id, distance in shortlist.items():
                 nearest[mark_id] = min(distance, nearest.get(mark_id, distance))
         # Fusing needs every picture's opinion of a mark that any of them shortlisted.
         pooled = self.options.rerank and len(self.probed.hashes) > 1
-        wanted: dict[int, list[int]] = defaultdict(list)
+        wanted = []
         for number, shortlist in enumerate(shortlists):
-            for mark_id in nearest if pooled else shortlist:
-                if (number, mark_id) not in self._compared:
-                    self._compared.add((number, mark_id))
-                    wanted[mark_id].append(number)
+            wanted.append((nearest if pooled else shortlist).keys() - self._compared[number])
+            self._compared[number] |= wanted[number]
         query = _WITH_FEATURES if self.options.rerank else _WITHOUT_FEATURES
-        for some in batched(sorted(wanted), _PORTION, strict=False):
-            by_probe = defaultdict(list)
-            for row in self.db.execute(query, {"ids": some, "space": space_id}).all():
-                for number in wanted[row[0]]:
-                    by_probe[number].append(row)
-            for number, rows in by_probe.items():
-                distances = [shortlists[number].get(row[0], nearest[row[0]]) for row in rows]
-                comparisons = (
-                    self.matcher.compare(self.probed.probes[number], [row[3] for row in rows])
-                    if self.options.rerank
-                    else [Comparison(CODE_BITS - distance) for distance in distances]
-                )
-                view = self.probed.marks[number].view
-                for row, distance, comparison in zip(rows, distances, comparisons, strict=True):
-                    mark_id, image_id, subject_id, _ = row
-                    hit = _Hit(comparison, distance, mark_id, image_id, number)
-                    best = self._best[mark_id if self.options.per_mark else subject_id]
-                    if view not in best or hit.order < best[view].order:
-                        best[view] = hit
+        for number, rows in self._read(query, space_id, wanted):
+            distances = [shortlists[number].get(row[0], nearest[row[0]]) for row in rows]
+            comparisons = (
+                self.matcher.compare(self.probed.probes[number], [row[3] for row in rows])
+                if self.options.rerank
+                else [Comparison(CODE_BITS - distance) for distance in distances]
+            )
+            view = self.probed.marks[number].view
+            for row, distance, comparison in zip(rows, distances, comparisons, strict=True):
+                mark_id, image_id, subject_id, _ = row
+                hit = _Hit(comparison, distance, mark_id, image_id, number)
+                best = self._best[mark_id if self.options.per_mark else subject_id]
+                if view not in best or hit.order < best[view].order:
+                    best[view] = hit
 
     def _candidates(self, searched: int) -> tuple[Candidate, ...]:
         scored = []

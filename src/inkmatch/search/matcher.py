@@ -1,7 +1,7 @@
 """What differs between kinds of search. All else is shared by tattoos and faces."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from inkmatch.marks import Comparison, Hint, Kind, Probe
 from inkmatch.media.picture import Picture
@@ -24,3 +24,14 @@ class Matcher(Protocol):
 
     def compare(self, probe: Probe, features: Sequence[bytes]) -> list[Comparison]:
         """One comparison for each enrolled mark's `Encoding.features`, independent of the rest."""
+
+
+@runtime_checkable
+class Screener(Protocol):
+    """A matcher with a quick look that picks its shortlist from a longer list of near codes."""
+
+    def screened_size(self, marks: int) -> int:
+        """How many of a gallery's `marks` are worth a quick look for one probe."""
+
+    def screen(self, probe: Probe, features: Sequence[bytes]) -> list[float]:
+        """Each enrolled mark's promise, on no fixed scale, and independent of the rest."""

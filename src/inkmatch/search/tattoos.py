@@ -1,5 +1,6 @@
 """Search for tattoos, from a photo or from a drawing."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -12,12 +13,14 @@ from inkmatch.media.picture import Picture
 from inkmatch.search.calibration import stranger_rate
 from inkmatch.search.tattoo_evidence import CUES, Examination
 from inkmatch.search.tattoo_ranker import Ranker
+from inkmatch.search.tattoo_screen import promise
 from inkmatch.search.threads import one_blas_thread
 from inkmatch.vision.boxes import box_overlaps, to_image
 from inkmatch.vision.tattoo_encoder import TattooEncoder
-from inkmatch.vision.tattoo_features import TattooFeatures
+from inkmatch.vision.tattoo_features import Glances, TattooFeatures
 
-_LEAST_SHORTLIST = 80
+_SHORTLIST = 80
+_MOST_SCREENED = 1000
 _MOST_POINTS = 60
 _CLOSE_UP = 0.35  # the share of the picture that its tattoos span
 _SAME_BOX = 0.8
@@ -48,9 +51,15 @@ class TattooMatcher:
         return [*(self.encoder.probe(picture, mark) for mark in inner), whole]
 
     def shortlist_size(self, marks: int) -> int:
+        return self._vagueness * _SHORTLIST
+
+    def screened_size(self, marks: int) -> int:
         """Grows with the gallery, since more strangers then lie nearer than the mate."""
-        vaguer = 2 if self.query is QueryKind.TATTOO_SKETCH else 1
-        return round(vaguer * _LEAST_SHORTLIST * float(max(1.0, marks / 1000) ** 0.2))
+        return self._vagueness * min(round(_SHORTLIST * math.sqrt(marks / 1000)), _MOST_SCREENED)
+
+    def screen(self, probe: Probe, features: Sequence[bytes]) -> list[float]:
+        looks = Glances.at([bytes(look) for look in TattooFeatures.read(probe.features)])
+        return list(promise(looks, Glances.at(features)).tolist())
 
     def compare(self, probe: Probe, features: Sequence[bytes]) -> list[Comparison]:
         looks = TattooFeatures.read(probe.features)
@@ -71,3 +80,7 @@ class TattooMatcher:
             points = tuple(zip(map(tuple, ours), map(tuple, theirs), strict=True))
             comparisons.append(Comparison(float(score), points, tries[look].mirrored))
         return comparisons
+
+    @property
+    def _vagueness(self) -> int:
+        return 2 if self.query is QueryKind.TATTOO_SKETCH else 1

@@ -1,9 +1,12 @@
 """What is kept of a tattoo for re-ranking, and its form in bytes (under 16,000)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inkmatch.marks import CODE_BITS, Box
 from inkmatch.vision.backbone import Floats
@@ -78,6 +81,31 @@ class TattooFeatures:
     @cached_property
     def local(self) -> Floats:
         return _unit(_BYTE_TO_LOCAL.take(self.patches["local"], axis=0).reshape(-1, LOCAL_WIDTH))
+
+
+class Glances(NamedTuple):
+    """The part of many marks' first looks that is quick to compare, a row for each.
+
+    A row has as many patches as the largest grid. Those past its own grid mean nothing.
+    """
+
+    latents: Floats
+    grids: NDArray[np.uint8]  # rows and columns
+    ink: NDArray[np.uint8]
+    local: NDArray[np.uint64]  # (marks, patches, 4): sixteen 4-bit values to a word
+
+    @classmethod
+    def at(cls, contents: Sequence[bytes]) -> Glances:
+        headers = _starts(contents, _HEADER)
+        most = int(headers["grid"].prod(1).max(initial=1))
+        patches = _starts(contents, np.dtype([("", _HEADER), ("all", _PATCH, (most,))]))["all"]
+        latents = _unit(headers["latent"].astype(np.float32))
+        return cls(latents, headers["grid"], patches["ink"], patches["local"].view(np.uint64))
+
+
+def _starts(contents: Sequence[bytes], layout: np.dtype) -> np.ndarray:
+    """Each one cut or padded to one record of `layout`."""
+    return np.array(contents, f"S{layout.itemsize}").view(layout)
 
 
 def _unit(rows: Floats) -> Floats:
