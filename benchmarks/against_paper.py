@@ -1,6 +1,6 @@
 """Enrolment and a whole search, from files, against the paper's network alone."""
 
-from itertools import count
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -11,7 +11,9 @@ from photos import listed, photos
 from timing import MACHINE, in_turns
 
 from inkmatch import Gallery
-from inkmatch.search.engine import Engine
+
+# Each turn takes photos that no earlier one has seen.
+ENROLLED, QUERIES = 30, 8
 
 
 def main(
@@ -19,38 +21,34 @@ def main(
     short: bool = False,
 ) -> None:
     """Print images a second. --short uses fewer photos and turns."""
-    enrolled, queries, rounds = (64, 8, 2) if short else (300, 40, 5)
-    with TemporaryDirectory() as folder:
+    rounds = 2 if short else 10
+    with TemporaryDirectory() as folder, Gallery(Path(folder) / "gallery") as gallery:
         scratch = Path(folder)
-        paths = photos(source, enrolled + queries, scratch)
-        queries = min(queries, len(paths) // 2)
-        enrolled = len(paths) - queries
-        manifest = listed(paths[queries:], scratch / "photos.csv")
-        engine, numbers = Engine(), count()
-        with Gallery(scratch / "warm", engine=engine) as gallery:
-            gallery.enroll(paths[0])
-            gallery.search(paths[0])
+        paths = photos(source, rounds * (ENROLLED + QUERIES) + 1, scratch)
+        if len(paths) <= rounds * (ENROLLED + QUERIES):
+            raise SystemExit(f"it takes more than {rounds * (ENROLLED + QUERIES)} photos")
+        gallery.enroll(first := paths.pop())
+        gallery.search(first)
+        unused = iter(paths)
 
         def enrol():
-            with Gallery(scratch / str(next(numbers)), engine=engine) as new:
-                assert new.enroll(manifest).enrolled == enrolled
+            manifest = listed(list(islice(unused, ENROLLED)), scratch / "photos.csv")
+            assert gallery.enroll(manifest).enrolled == ENROLLED
+
+        def search():
+            assert all(map(gallery.search, islice(unused, QUERIES)))
 
         paper = paper_network.forward_pass()
-        enrolment = in_turns({"ours": enrol, "paper": paper}, rounds, seconds=2)
-        with Gallery(scratch / "0", engine=engine) as gallery:
-            marks = gallery.search(paths[0]).searched
-            contenders = {
-                "ours": lambda: list(map(gallery.search, paths[:queries])),
-                "paper": paper,
-            }
-            search = in_turns(contenders, rounds, seconds=1)
+        enrolments = in_turns({"ours": enrol, "paper": paper}, rounds)
+        searches = in_turns({"ours": search, "paper": paper}, rounds)
+        marks = gallery.search(first).searched
 
     print(f"{MACHINE}; the peer is {paper_network.NAME}\n")
     print("| task | ours, ms an image | images a second | peer, ms | faster | by CPU |")
     print("|---" * 6 + "|")
     for task, timings, images in (
-        (f"enrol {enrolled} photos in a new gallery", enrolment, enrolled),
-        (f"search {marks} marks, one query at a time", search, queries),
+        (f"enrol {rounds * ENROLLED} photos", enrolments, ENROLLED),
+        (f"search {marks} marks, one query at a time", searches, QUERIES),
     ):
         ours, peer = timings.values()
         print(

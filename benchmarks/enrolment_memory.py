@@ -16,8 +16,8 @@ def main(
     source: Annotated[Path | None, typer.Argument(help="A folder or manifest of photos.")] = None,
     short: bool = False,
 ) -> None:
-    """Print peak resident memory. --short enrols 20 and 200 files, not 300 and 3,000."""
-    few = 20 if short else 300
+    """Print peak resident memory. --short enrols 20 and 200 files, not 60 and 600."""
+    few = 20 if short else 60
     print(f"{MACHINE}\n\n| files | peak memory, MB | seconds |\n|---|---|---|")
     with TemporaryDirectory() as folder:
         scratch = Path(folder)

@@ -179,7 +179,7 @@ def tasks(scratch, drawn):
             yield f"search, {kind}, {size}", 0, lambda w, a=(path, kind): partial(w.search, *a)
     pan([photo], loop := scratch / "loop.mp4")
     for seconds in (SCENE_SECONDS, 10 * SCENE_SECONDS):
-        repeat(loop, clip := scratch / f"{seconds}.mp4", SCENE_SECONDS, seconds)
+        clip = repeat(loop, SCENE_SECONDS, seconds)
         yield f"search, {seconds} s of 1080p", 0, lambda w, c=clip: partial(w.search, c, "tattoo")
     for number, images in ((1, FEW_IMAGES), (2, 10 * FEW_IMAGES)):
         victims = list(map(str, range(images)))

@@ -73,7 +73,7 @@ def main(short: bool = False) -> None:
     print("|---" * 8 + "|")
     for count in (300_000, 10_000_000):
         for draw in (random_codes, clustered_codes):
-            measure(draw, count, rounds=3 if short else 15)
+            measure(draw, count, rounds=3 if short else 9)
 
 
 if __name__ == "__main__":

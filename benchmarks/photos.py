@@ -21,5 +21,5 @@ def photos(source: Path | None, count: int, scratch: Path) -> list[Path]:
 
 def listed(paths: list[Path], manifest: Path) -> Path:
     """A manifest that gives each file a subject of its own."""
-    write_table(manifest, ["path", "subject"], [(str(p), str(n)) for n, p in enumerate(paths)])
+    write_table(manifest, ["path", "subject"], [(str(path), str(path)) for path in paths])
     return manifest

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 CORES = os.process_cpu_count() or 1
 MACHINE = (
-    f"{CORES} cores, {platform.machine()}, Python {platform.python_version()},"
+    f"{CORES} core{'s' * (CORES > 1)}, {platform.machine()}, Python {platform.python_version()},"
     f" load {os.getloadavg()[0]:.1f} at the start"
 )
 
