@@ -1,5 +1,7 @@
 """The `inkmatch` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -54,6 +56,8 @@ app.add_typer(train.app, name="train")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if anything failed, and 2 if the call itself is wrong."""
+    # Python's last collection would spend a quarter of a second on the libraries' own objects.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
