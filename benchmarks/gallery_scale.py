@@ -78,7 +78,7 @@ def main(
     folder: Annotated[Path | None, typer.Option(help="Keep the galleries here.")] = None,
     rounds: int = 2 * QUERIES,
 ) -> None:
-    """Print median milliseconds. Ten million marks take 6 GB of disk."""
+    """Print median milliseconds. Ten million marks take 8 GB of disk."""
     with TemporaryDirectory() as scratch:
         folder, engine = folder or Path(scratch), Engine()
         kind, drawn = Kind.FACE if faces else Kind.TATTOO, Pictures(folder / "drawn")
