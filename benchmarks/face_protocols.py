@@ -4,6 +4,7 @@
 
 `link-reversed` searches composites with drawings. `age-younger`, `age-same` and `age-older` are
 simulated: each subject's photo of median age is turned into a sketch by a filter and distorted.
+Their galleries hold the distractors too.
 `hard-sketches` and `hard-photos` are `face-drawn` without its distractors, with one side altered.
 """
 
@@ -106,10 +107,13 @@ def hard_files(data, out):
 
 
 def ages(data, out):
-    photos = defaultdict(list)
+    photos, distractors = defaultdict(list), []
     for row in read_table(data / "faces/images.csv"):
+        path = str(data / "faces" / row["path"])
         if row["age"]:
-            photos[row["subject"]].append((int(row["age"]), str(data / "faces" / row["path"])))
+            photos[row["subject"]].append((int(row["age"]), path))
+        elif row["split"] == "distractor":
+            distractors.append((path, row["subject"], row["dataset"]))
     engine, random = Engine(), np.random.default_rng(0)
     (out / "sketches").mkdir(parents=True, exist_ok=True)
     galleries, sketches = defaultdict(list), {}
@@ -124,8 +128,8 @@ def ages(data, out):
             if age != middle:
                 galleries["younger" if age < middle else "older"].append((path, subject))
     for name, gallery in galleries.items():
-        mated = sorted({subject for _, subject in gallery})
-        write(out / f"age-{name}", gallery, [(sketches[subject], subject) for subject in mated])
+        probes = [(sketches[each], each, "fgnet") for each in sorted({s for _, s in gallery})]
+        write(out / f"age-{name}", [(*row, "fgnet") for row in gallery] + distractors, probes)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ augmentation, and its default settings. Galleries hold only the mates' own data 
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +19,10 @@ from sklearn.decomposition import PCA
 from inkmatch.evaluate.metrics import cmc, first_ranks
 from inkmatch.media.manifest import Manifest
 from inkmatch.search.engine import Engine
+from inkmatch.train.faces.album import Album, composites, distorted
+from inkmatch.train.faces.fitting import hold_out
 from inkmatch.train.faces.portraits import portray, read_mated
-from inkmatch.train.faces.run import SHIPPED_FEATURES, fill_album, read_landmarks, silently
+from inkmatch.train.faces.run import read_landmarks
 from inkmatch.transform import DeepTransformer, EuclideanMatcher, NetworkMatcher, PairWhitening
 from inkmatch.vision.face_features import features
 from inkmatch.vision.face_model import HEADS, Domain
@@ -49,8 +52,8 @@ def columns(data, extra, engine):
     protocols = data / "protocols"
     return [
         column("drawn", protocols / "face-drawn", "drawn", 1, {"cufsf"}),
-        column("younger", extra / "age-younger", "drawn", 10),
-        column("older", extra / "age-older", "drawn", 10),
+        column("younger", extra / "age-younger", "drawn", 10, {"fgnet"}),
+        column("older", extra / "age-older", "drawn", 10, {"fgnet"}),
         column("composite", protocols / "face-composite-small", "composite", 10),
         column("link", protocols / "face-link", "link", 10),
         column("reversed", extra / "link-reversed", "link", 10, reverse=True),
@@ -76,6 +79,15 @@ def methods(coupling):
         "differences whitened": EuclideanMatcher(differences),
         "that, then 2 layers": EuclideanMatcher(deep(2, differences)),
     }
+
+
+def augmented(album, extractors, random):
+    """With the generated pairs of every second subject, which halves the time to describe them."""
+    donors, others = hold_out(album, random)
+    subjects = donors + others
+    generated = *distorted(album, subjects, random), *composites(album, subjects, {*donors}, random)
+    kept = set(subjects[::2])
+    return album + Album.of([each for each in generated if each.subject in kept], extractors, iter)
 
 
 def described(album, extractors, names):
@@ -105,29 +117,35 @@ def share(matcher, column, probes, gallery):
     return 100 * float(cmc(first_ranks(best, mated), column.rank))
 
 
-def compare(album, extractors, tests):
+def fit(album, extractors):
+    """For each feature: its title, its encoder, its PCA, and its matchers by method and head."""
     subjects = sorted({portrait.subject for portrait in album.portraits})
     owners = np.array([portrait.subject for portrait in album.portraits])
     real = np.array([not portrait.generated for portrait in album.portraits])
     names = {"dense SIFT": "sift", "tokens": "tokens"}
     names |= {"ONNX network": "onnx"} if "onnx" in extractors else {}
-    print(f"| feature | method | {' | '.join(test.title for test in tests)} |")
-    print("|---" * (len(tests) + 2) + "|")
     for title, rows, encode in described(album, extractors, names):
         reduce = PCA(min(COMPONENTS, rows.shape[1]), iterated_power=2, random_state=0)
         rows = reduce.fit(rows[real]).transform(rows).astype(np.float32)
+        fitted = defaultdict(dict)
+        for head, domains in HEADS.items():
+            x, y = album.pairs(domains, subjects)
+            for method, matcher in methods("symmetric" if head == "link" else "semi").items():
+                labels = {"subjects": owners[x]} if isinstance(matcher, NetworkMatcher) else {}
+                fitted[method][head] = matcher.fit(rows[x], rows[y], **labels)
+        yield title, encode, reduce, fitted
+
+
+def compare(fits, tests):
+    print(f"| feature | method | {' | '.join(test.title for test in tests)} |")
+    print("|---" * (len(tests) + 2) + "|")
+    for title, encode, reduce, fitted in fits:
         views = [
             [reduce.transform(encode([p.face for p in side])) for side in (t.probes, t.gallery)]
             for t in tests
         ]
-        for method in methods("semi"):
-            fitted = {}
-            for head, domains in HEADS.items():
-                matcher = methods("symmetric" if head == "link" else "semi")[method]
-                x, y = album.pairs(domains, subjects)
-                labels = {"subjects": owners[x]} if isinstance(matcher, NetworkMatcher) else {}
-                fitted[head] = matcher.fit(rows[x], rows[y], **labels)
-            cells = [share(fitted[t.head], t, *view) for t, view in zip(tests, views, strict=True)]
+        for method, heads in fitted.items():
+            cells = [share(heads[t.head], t, *view) for t, view in zip(tests, views, strict=True)]
             print(f"| {title} | {method} | {' | '.join(f'{c:.0f}' for c in cells)} |", flush=True)
 
 
@@ -140,13 +158,13 @@ def main():
     options = parser.parse_args()
     engine, random = Engine(), np.random.default_rng(0)
     available = features(engine.network, FaceNetwork(options.network, options.pixel_range))
-    names = [*SHIPPED_FEATURES, *(["onnx"] if options.network else [])]
+    names = ["sift", "tokens", *(["onnx"] if options.network else [])]
     extractors = {name: available[name] for name in names}
     cascade, known = engine.faces.model.cascade, read_landmarks(options.data / "faces")
     mated = read_mated(options.data / "faces/images.csv")
     portraits = [portray(*row, engine, cascade, known) for row in mated]
-    album, _ = fill_album(portraits, extractors, random, silently)
-    compare(album, extractors, columns(options.data, options.extra, engine))
+    album = augmented(Album.of(portraits, extractors, iter), extractors, random)
+    compare(fit(album, extractors), columns(options.data, options.extra, engine))
 
 
 if __name__ == "__main__":
