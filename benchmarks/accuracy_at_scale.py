@@ -73,7 +73,8 @@ def measure(gallery, protocol, kind, crowds, most):
             listed.append(subject in found)
         rank_1 = mean(first, subjects)
         print(
-            f"| `{protocol.folder.name}` | {len(trials)} | {name} | {size} |",
+            f"| `{protocol.folder.name}` | {len(trials)} | {name} |",
+            f"{max(size, search.matcher.screened_size(len(marks)))} | {size} |",
             f"{np.mean(listed):.1%} | {rank_1.value:.1%} ({rank_1.low:.0%} to {rank_1.high:.0%}) |",
             flush=True,
         )
@@ -86,11 +87,11 @@ def main(
     photo: Annotated[list[Path] | None, typer.Option(help="A protocol with photo probes.")] = None,
     sketch: Annotated[list[Path] | None, typer.Option(help="One with sketch probes.")] = None,
     art: Annotated[Path | None, typer.Option(help="Line art and fonts, as for training.")] = None,
-    real: Annotated[int, typer.Option(help="How many go through the encoder.")] = 8000,
+    real: Annotated[int, typer.Option(help="How many go through the encoder.")] = 3000,
     distractors: int = 300_000,
     probes: Annotated[int, typer.Option(help="The most of one protocol, at random.")] = 200,
 ) -> None:
-    """Print a table."""
+    """Print a table, with 95% intervals."""
     engine = Engine()
     (folder := folder / engine.version(Kind.TATTOO)).mkdir(parents=True, exist_ok=True)
     pool = encoded(engine, boxes, art, real, folder / "real.pickle")
@@ -100,10 +101,8 @@ def main(
             codes = [*(each.codes for each in pool), *sampled.codes()]
             features = chain((each.features for each in pool), sampled.features())
             simulate(gallery, Kind.TATTOO, codes, features)
-        print(
-            "| protocol | probes | distractors | shortlist | its recall | rank-1 (95% interval) |"
-        )
-        print("|---" * 6 + "|")
+        print("| protocol | probes | distractors | screened | shortlist | its recall | rank-1 |")
+        print("|---" * 7 + "|")
         hardness = []
         for kind, folders in (("tattoo", photo), ("tattoo-sketch", sketch)):
             for protocol in map(read_protocol, folders or ()):

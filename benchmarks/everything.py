@@ -7,7 +7,6 @@ command starts afresh, as it does for a user. HTTP has no backup.
 import statistics
 import time
 from collections import deque
-from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -22,9 +21,10 @@ from command import inkmatch
 from PIL import Image
 from read_inputs import SCENE_SECONDS, grainy, pan, repeat
 from serving import serving
+from simulated import add_copies
 from timing import MACHINE
 
-from inkmatch import Gallery, Kind, Upload
+from inkmatch import Gallery, Kind
 from inkmatch.demo.pictures import Pictures
 from inkmatch.media.nist.export import Exhibit, write_transaction
 from inkmatch.search.engine import Engine
@@ -115,27 +115,6 @@ class Http:
         return self.client.post(route, files=files, data=form).json()
 
 
-class Remembering(Executor):
-    """Analyses each picture once, so that a gallery of its copies fills quickly."""
-
-    def __init__(self):
-        self.known = {}
-
-    def submit(self, job):
-        picture = job.args[1].name.partition("/")[0]
-        if picture not in self.known:
-            self.known[picture] = Future()
-            self.known[picture].set_result(job())
-        return self.known[picture]
-
-
-def filled(folder, engine, pictures, images):
-    with Gallery(folder, engine=engine, executor=Remembering()) as gallery:
-        chosen = ((n, pictures[n % len(pictures)]) for n in range(images))
-        gallery.enroll(Upload(f"{p.name}/{n}", p.read_bytes() + b"%d" % n) for n, p in chosen)
-    return Gallery(folder, engine=engine)
-
-
 def tasks(scratch, drawn):
     """Each task's title, the number of its gallery, and what prepares one call."""
 
@@ -215,7 +194,8 @@ def main(
         pictures = [*map(drawn.tattoo, range(8)), *map(drawn.face, range(2))]
         # The first gallery takes the enrolments and searches, so that the others keep their size.
         for number, images in enumerate((FEW_IMAGES, FEW_IMAGES, 10 * FEW_IMAGES)):
-            gallery = stack.enter_context(filled(scratch / f"g{number}", engine, pictures, images))
+            gallery = stack.enter_context(Gallery(scratch / f"g{number}", engine=engine))
+            add_copies(gallery, pictures, images)
             gallery.warm()
             client = stack.enter_context(stack.enter_context(serving(gallery))("examiner"))
             ways.append([Python(gallery), Command(gallery.name), Http(client)])

@@ -57,7 +57,7 @@ def operations(gallery, kind, photo, queries):
         turn = cycle(queries)
         return lambda: gallery.search(next(turn), kind=asked, **options)
 
-    return {
+    calls = {
         "open": reopen,
         "enrol one photo": enrol,
         "erase one subject": lambda: gallery.remove(enrolled.pop()),
@@ -69,6 +69,10 @@ def operations(gallery, kind, photo, queries):
         ),
         "the same search, warm": partial(gallery.search, queries[0], kind=asked),
     }
+    if kind is Kind.TATTOO:
+        sketch = Pictures(Path(gallery.name).with_name("drawn")).tattoo_sketch(0)
+        calls["search with a sketch"] = partial(gallery.search, sketch, kind="tattoo-sketch")
+    return calls
 
 
 def main(

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import typer
 from gallery_scale import SMALL, fill
 from serving import serving
+from simulated import add_copies
 from timing import MACHINE, in_turns
 
 from inkmatch import Gallery, Kind
@@ -20,10 +21,10 @@ PAGES = {
     "compare": "/searches/1/1",
     "cases": "/cases",
     "subjects": "/subjects",
-    "find a rare part of a name": "/subjects?find=00000777",
-    "a subject": "/subject?subject=007",
+    "find a rare part of a name": "/subjects?find=oldes",
+    "a subject": "/subject?subject=oldest",
     "correct a box": "/marks/1",
-    "preview an erasure": "/erase?subject=007",
+    "preview an erasure": "/erase?subject=oldest",
     "audit log": "/audit",
 }
 
@@ -34,8 +35,10 @@ def main(marks: int = 1_000_000, rounds: int = 7) -> None:
         engine, drawn, clients = Engine(), Pictures(Path(name)), {}
         for size in (SMALL, marks):
             gallery = stack.enter_context(Gallery(Path(name) / str(size), engine=engine))
-            gallery.enroll(drawn.tattoo(0), subject="007", kind="tattoo")
+            gallery.enroll(drawn.tattoo(0), subject="oldest", kind="tattoo")
             fill(gallery, Kind.TATTOO, [drawn.tattoo(seed) for seed in range(1, 4)], size)
+            # The pages show these, which have thumbnails and can be found by name.
+            add_copies(gallery, [drawn.tattoo(0)], 100)
             gallery.cases.search(drawn.tattoo(0, view=1))
             clients[size] = stack.enter_context(stack.enter_context(serving(gallery))("examiner"))
         print(f"{MACHINE}\n\n| ms | {SMALL:,} marks | {marks:,} | ratio |\n|---|---|---|---|")

@@ -5,12 +5,14 @@ as large as in a real gallery. None has an original or a thumbnail.
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
 from itertools import batched, chain
+from pathlib import Path
 
 from sqlalchemy import create_engine, insert, update
 
-from inkmatch import Gallery, Kind
+from inkmatch import Gallery, Kind, Upload
 from inkmatch.gallery import counters, intake, schema, shelves, spaces
 from inkmatch.gallery.database import FILE
 from inkmatch.gallery.store import Store
@@ -58,6 +60,27 @@ def simulate(
         db.exec_driver_sql("PRAGMA journal_mode = WAL")
     engine.dispose()
     Store(gallery.database).index.settle()
+
+
+def add_copies(gallery: Gallery, pictures: Sequence[Path], images: int) -> None:
+    """Really enrols copies of a few pictures, as subjects 0, 1, 2 and so on."""
+    with Gallery(gallery.name, engine=gallery.engine, executor=_Remembering()) as same:
+        chosen = ((n, pictures[n % len(pictures)]) for n in range(images))
+        same.enroll(Upload(f"{p.name}/{n}", p.read_bytes() + b"%d" % n) for n, p in chosen)
+
+
+class _Remembering(Executor):
+    """Analyses each picture once, so that a gallery of its copies fills quickly."""
+
+    def __init__(self):
+        self.known = {}
+
+    def submit(self, job):
+        picture = job.args[1].name.partition("/")[0]
+        if picture not in self.known:
+            self.known[picture] = Future()
+            self.known[picture].set_result(job())
+        return self.known[picture]
 
 
 def _add(db, space, codes, values):

@@ -122,3 +122,16 @@ def test_a_close_up_is_also_searched_whole_and_a_distant_tattoo_is_not(engine, q
 def test_tattoos_are_not_searched_among_sketches(engine):
     with pytest.raises(UsageError, match="only a face-sketch query"):
         engine.matcher(QueryKind.TATTOO, Among.SKETCHES)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        (QueryKind.TATTOO, [(80, 80), (400, 80), (1000, 80)]),
+        (QueryKind.TATTOO_SKETCH, [(160, 160), (800, 160), (4000, 500)]),
+    ],
+)
+def test_the_lists_grow_with_the_gallery_within_bounds(engine, kind, sizes):
+    matcher = engine.matcher(kind, Among.PHOTOS)
+    galleries = 1000, 5000, 10**8
+    assert [(matcher.screened_size(n), matcher.shortlist_size(n)) for n in galleries] == sizes

@@ -1,6 +1,5 @@
 """Search for tattoos, from a photo or from a drawing."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -19,8 +18,10 @@ from inkmatch.vision.boxes import box_overlaps, to_image
 from inkmatch.vision.tattoo_encoder import TattooEncoder
 from inkmatch.vision.tattoo_features import Glances, TattooFeatures
 
-_SHORTLIST = 80
-_MOST_SCREENED = 1000
+# The least and the most marks compared in full. A sketch's code and quick look are less sure.
+_SHORTLIST = {QueryKind.TATTOO: (80, 80), QueryKind.TATTOO_SKETCH: (160, 500)}
+_SCREENED = {QueryKind.TATTOO: 1000, QueryKind.TATTOO_SKETCH: 4000}
+_SMALL_GALLERY = 1000  # up to here, the codes alone make the shortlist
 _MOST_POINTS = 60
 _CLOSE_UP = 0.35  # the share of the picture that its tattoos span
 _SAME_BOX = 0.8
@@ -51,11 +52,12 @@ class TattooMatcher:
         return [*(self.encoder.probe(picture, mark) for mark in inner), whole]
 
     def shortlist_size(self, marks: int) -> int:
-        return self._vagueness * _SHORTLIST
+        least, most = _SHORTLIST[self.query]
+        return max(least, most * self.screened_size(marks) // _SCREENED[self.query])
 
     def screened_size(self, marks: int) -> int:
         """Grows with the gallery, since more strangers then lie nearer than the mate."""
-        return self._vagueness * min(round(_SHORTLIST * math.sqrt(marks / 1000)), _MOST_SCREENED)
+        return min(_SHORTLIST[self.query][0] * marks // _SMALL_GALLERY, _SCREENED[self.query])
 
     def screen(self, probe: Probe, features: Sequence[bytes]) -> list[float]:
         looks = Glances.at([bytes(look) for look in TattooFeatures.read(probe.features)])
@@ -80,7 +82,3 @@ class TattooMatcher:
             points = tuple(zip(map(tuple, ours), map(tuple, theirs), strict=True))
             comparisons.append(Comparison(float(score), points, tries[look].mirrored))
         return comparisons
-
-    @property
-    def _vagueness(self) -> int:
-        return 2 if self.query is QueryKind.TATTOO_SKETCH else 1
