@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import typer
 from tattoo_heads import Head, unit
+from tattoo_queries import DETECTION, percent
 
 from inkmatch.evaluate.metrics import first_ranks
 from inkmatch.evaluate.protocol import read_protocol
@@ -153,7 +154,7 @@ def stitching(data):
                 {name: each.numpy(force=True) for name, each in trained.items()}, Path(folder)
             )
             report = evaluate(data / "protocols/detection-bivtatt", engine=Engine(Path(folder)))
-        print(f"| stitching: {stitched} | {report.results.figures['recall at 0.1 FPPI']} |")
+        print(f"| stitching: {stitched} | {percent(report.results.figures[DETECTION[0]])} |")
 
 
 def main(data: Path, only: Annotated[str, typer.Option(help="search or stitching")] = "") -> None:

@@ -77,7 +77,7 @@ def test_a_resumed_run_equals_an_unbroken_one(folder, tmp_path):
     backbone, exhibits = read_backbone(ModelFiles().backbone_path()), read_tattoos(folder)
 
     def trainer(seed=1):
-        recipe = Recipe(steps=2, seed=seed, scenes=1, pairs=3, skipping=0.3)
+        recipe = Recipe(steps=2, seed=seed, scenes=1, pairs=3)
         return Trainer(recipe, backbone, exhibits, art=Artwork((STAR,)))
 
     unbroken, resumed, checkpoint = trainer(), trainer(), tmp_path / "checkpoint"

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cache
 from itertools import batched
@@ -107,16 +107,9 @@ class Trainer:
         """Takes the remaining steps, and yields the losses of each."""
         # With a GPU, the cores are free to draw the pictures.
         workers = (os.process_cpu_count() or 1) - 1 if self._device.type == "cuda" else 0
-        return self.learn(self.batches().of_steps(range(self.step, self.recipe.steps), workers))
-
-    def batches(self) -> Batches:
-        return Batches(self.recipe, self._scenes, self._identities, self._anchors.cpu().numpy())
-
-    def learn(self, batches: Iterable[tuple[Stitched, Paired]]) -> Iterator[dict[str, float]]:
         recipe = self.recipe
-        for stitched, paired in batches:
+        for stitched, paired in self._batches().of_steps(range(self.step, recipe.steps), workers):
             rng = np.random.default_rng([recipe.seed, 1 + self.step, 2])
-            torch.manual_seed(rng.integers(2**62))
             report = _descend(self._detect(stitched, rng)) | _descend(self._describe(paired))
             self._descent.step(self.step, recipe.steps)
             self.step += 1
@@ -153,21 +146,24 @@ class Trainer:
             self._average[name] = state[f"average/{name}"]
         self._descent.resume(state)
 
+    def _batches(self) -> Batches:
+        return Batches(self.recipe, self._scenes, self._identities, self._anchors.cpu().numpy())
+
     def _detect(self, stitched: Stitched, rng: Generator) -> dict[str, Tensor]:
         recipe = self.recipe
-        batch = self._see(stitched, recipe.skipping)
-        terms = {"detection": recipe.detection * self._detection_loss(batch)}
+        batch = self._see(stitched)
+        terms = {"detection": self._detection_loss(batch)}
         if recipe.replays:
             if self._replay:
                 chosen = rng.integers(len(self._replay), size=recipe.replays)
                 again = [self._detection_loss(self._replay[number]) for number in chosen]
-                terms["replay"] = recipe.detection * torch.stack(again).mean()
+                terms["replay"] = torch.stack(again).mean()
             self._replay.append(batch._replace(taps=[tap.detach() for tap in batch.taps]))
         return terms
 
-    def _see(self, stitched: Stitched, skipping: float = 0) -> _Seen:
+    def _see(self, stitched: Stitched) -> _Seen:
         wanted = Assignment(*map(self._tensor, stitched.assignment))
-        return _Seen(stitched.images.grids[0], self._taps(stitched.images, skipping), wanted)
+        return _Seen(stitched.images.grids[0], self._taps(stitched.images), wanted)
 
     def _detection_loss(self, batch: _Seen) -> Tensor:
         with self._precision():
@@ -180,7 +176,7 @@ class Trainer:
         labels = self._tensor(paired.labels)[real]
         on_tattoo, places = self._tensor(paired.crops.ink), self._tensor(paired.crops.places)
         usable = (on_tattoo != 0) * self._tensor(paired.aligned)[:, None]
-        latent, local, ink = self._code(paired.crops, recipe.skipping)
+        latent, local, ink = self._code(paired.crops)
         bits = losses.soft_bits(latent)
         sides = (torch.unflatten(part, 0, (2, -1)) for part in (local, places, usable))
         terms = {
@@ -201,7 +197,7 @@ class Trainer:
 
     def warm_detection(self, rng: Generator) -> None:
         """Trains the new head alone, so that its first gradients do not wreck the backbone."""
-        batches, count = self.batches(), min(_REPLAY // self.recipe.scenes, self.recipe.steps)
+        batches, count = self._batches(), min(_REPLAY // self.recipe.scenes, self.recipe.steps)
         with torch.no_grad():
             self._replay.extend(self._see(batches.stitched(rng)) for _ in range(count))
         descent = Descent(self.network.trained(), _WARMING_RATES)
@@ -224,18 +220,18 @@ class Trainer:
             crops = Crops.of([self._identities.plain(label) for label in labels])
             self._anchors[list(labels)] = self._code(crops).latent
 
-    def _code(self, crops: Crops, skipping: float = 0) -> Description:
-        drawing, taps = self._tensor(crops.drawing), self._taps(crops.images, skipping)
+    def _code(self, crops: Crops) -> Description:
+        drawing, taps = self._tensor(crops.drawing), self._taps(crops.images)
         with self._precision():
             described: Description = self.network.coding(taps, drawing)
         return described
 
-    def _taps(self, images: Images, skipping: float = 0) -> list[Tensor]:
+    def _taps(self, images: Images) -> list[Tensor]:
         pixels = torch.unflatten(self._tensor(images.patches), -1, (PATCH**2, -1))
         patches = ((pixels - self._mean) / self._spread).flatten(2)
         positions = torch.stack([self._positions(grid) for grid in images.grids])
         with self._precision():
-            taps: list[Tensor] = self.network.backbone(patches, positions, skipping)
+            taps: list[Tensor] = self.network.backbone(patches, positions)
         return taps
 
     def _tensor(self, values: np.ndarray) -> Tensor:

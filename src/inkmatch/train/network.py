@@ -49,17 +49,10 @@ class Block(nn.Module):
         self.qkv, self.out = Linear(WIDTH, 3 * WIDTH, rank), Linear(WIDTH, WIDTH, rank)
         self.grow, self.shrink = Linear(WIDTH, 4 * WIDTH, rank), Linear(4 * WIDTH, WIDTH, rank)
 
-    def forward(self, tokens: Tensor, skipping: float) -> Tensor:
-        """Each half of the block is left out for a share `skipping` of the images."""
-
-        def gate(scale: Tensor) -> Tensor:
-            if not skipping:
-                return scale
-            return scale * functional.dropout(scale.new_ones(len(tokens), 1, 1), skipping)
-
-        tokens = tokens + gate(self.scale1) * self.out(_attend(self.qkv(self.norm1(tokens))))
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = tokens + self.scale1 * self.out(_attend(self.qkv(self.norm1(tokens))))
         grown = functional.gelu(self.grow(self.norm2(tokens)))
-        return torch.add(tokens, gate(self.scale2) * self.shrink(grown))
+        return torch.add(tokens, self.scale2 * self.shrink(grown))
 
 
 def _attend(qkv: Tensor) -> Tensor:
@@ -91,13 +84,13 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList(Block(rank * (i >= FIRST_ADAPTED)) for i in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH, eps=1e-6).requires_grad_(False)
 
-    def forward(self, patches: Tensor, positions: Tensor, skipping: float = 0) -> list[Tensor]:
+    def forward(self, patches: Tensor, positions: Tensor) -> list[Tensor]:
         precision = self.start.dtype
         tokens = self.embed(patches.to(precision)) + positions.to(precision)
         tokens = torch.cat([self.start.expand(tokens.shape[0], -1, -1), tokens], dim=1)
         taps = []
         for index, block in enumerate(self.blocks):
-            tokens = block(tokens, skipping * index / (DEPTH - 1))
+            tokens = block(tokens)
             if index in TAPS:
                 last = index == DEPTH - 1
                 taps.append(self.norm(tokens) if last else functional.layer_norm(tokens, [WIDTH]))

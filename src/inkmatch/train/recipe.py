@@ -15,8 +15,6 @@ class Recipe:
     bits: int = CODE_BITS
     adapter_rate: float = 1.5e-4
     head_rate: float = 4e-4
-    skipping: float = 0.0  # how often the last block is left out; earlier ones less often
-    detection: float = 1.0
     buffer: bool = True
     # The paper weighs both at 1. On unit-length features that would drown the identity loss.
     polarization: float = 0.03
@@ -27,4 +25,5 @@ class Recipe:
     mining: bool = True
 
     def for_gpu(self) -> Recipe:
-        return replace(self, scenes=32, replays=0, pairs=64, adapter_rate=3e-4, head_rate=6e-4)
+        """New pictures cost a GPU so little that nothing is worth replaying."""
+        return replace(self, scenes=32, replays=0, pairs=64)
