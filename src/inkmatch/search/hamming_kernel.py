@@ -75,8 +75,8 @@ def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: A
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         features = context.codegen().magic_tuple()[2].split(",")
         by_bytes = "+avx2" in features and "+avx512vpopcntdq" not in features
-        # A whole plane at once would not fit AVX2's registers.
-        lanes = 4 if by_bytes else BLOCK_SLOTS
+        # Part of a plane at a time fits the registers, and spreads the prefetches out.
+        lanes = 4 if by_bytes else 16
         vector, groups = ir.VectorType(_WORD, lanes), BLOCK_SLOTS // lanes
 
         def spread(value: Any) -> Any:
@@ -94,12 +94,11 @@ def _within(context: Any, words: Any, block: Any, codes: Any, row: Any, limit: A
         code = [spread(load(2, _WORD, _PLANES, plane)) for plane in range(_PLANES)]
         hits = _WORD(0)
         for group in range(groups):
-            if by_bytes:
-                # The CPU does not foresee reads that hop between planes.
-                _fence(builder)
-                for offset in range(0, BLOCK_BYTES // groups, _LINE_BYTES):
-                    ahead = _AHEAD_BYTES + group * BLOCK_BYTES // groups + offset
-                    _prefetch(builder, address(0, ir.IntType(8), BLOCK_BYTES, ahead))
+            # The CPU does not foresee reads that hop between planes.
+            _fence(builder)
+            for offset in range(0, BLOCK_BYTES // groups, _LINE_BYTES):
+                ahead = _AHEAD_BYTES + group * BLOCK_BYTES // groups + offset
+                _prefetch(builder, address(0, ir.IntType(8), BLOCK_BYTES, ahead))
             differing = [
                 builder.xor(load(0, vector, _PLANES * groups, plane * groups + group), word)
                 for plane, word in enumerate(code)
