@@ -45,6 +45,23 @@ def test_a_sketch_finds_its_photo_by_score_and_by_code(engine, sketches, photos,
     assert bits[mated].mean() + 8 < bits[~mated].mean()
 
 
+def test_a_tight_crop_is_not_taken_for_identity(engine, sketches, photos):
+    def tight(picture):
+        box = engine.locate(picture, Kind.FACE)[0].box
+        return Picture.of(picture.pixels[box.y1 : box.y2, box.x1 : box.x2].copy())
+
+    matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.PHOTOS)
+    cut = [tight(Picture.of(faces.photo(seed)[0])) for seed in SEEDS]
+    cut = [engine.encode(each, engine.locate(each, Kind.FACE)[0]) for each in cut]
+    hint, mated = Hint(sketch_type=SketchType.DRAWN), np.eye(len(SEEDS), dtype=bool)
+    probes = [matcher.probes(tight(each), hint)[0] for each in sketches]
+    among_whole = np.array([scores(matcher, probe, photos) for probe in probes])
+    among_cut = np.array([scores(matcher, probe, cut) for probe in probes])
+    whole = np.array([scores(matcher, matcher.probes(each, hint)[0], photos) for each in sketches])
+    assert among_whole[mated].mean() > among_whole[~mated].mean() + 0.9
+    assert among_cut[~mated].mean() < whole[~mated].mean() + 0.25
+
+
 @pytest.mark.parametrize("sketch_type", SketchType)
 def test_sketches_of_both_types_link_in_one_gallery(engine, sketches, sketch_type):
     matcher = engine.matcher(QueryKind.FACE_SKETCH, Among.SKETCHES)

@@ -20,13 +20,18 @@ type Points = NDArray[np.complex128]
 # The mean frontal face, in eye distances from the point between the eyes.
 TEMPLATE: Points = np.array([-0.5, 0.5, 0.56j, -0.42 + 0.98j, 0.42 + 0.98j])
 _CENTRED = TEMPLATE - TEMPLATE.mean()
-_CORNERS = np.array([-1.08 - 0.98j, 1.08 - 0.98j, -1.08 + 1.78j, 1.08 + 1.78j])
+CORNERS = np.array([-1.08 - 0.98j, 1.08 - 0.98j, -1.08 + 1.78j, 1.08 + 1.78j])  # of its box
 _SIDE = 512
 
 # An aligned face: (width, height) in pixels, with the point between the eyes in the middle.
 FACE_SIZE = (168, 196)
 EYE_DISTANCE = 50
 REACH = 3.0  # eye distances from between the eyes that hold an aligned face at any angle
+# Each pixel's place in eye distances from the point between the eyes.
+ACROSS, DOWN = np.meshgrid(
+    *(((np.arange(side) - (side - 1) / 2) / EYE_DISTANCE).astype(np.float32) for side in FACE_SIZE)
+)
+_PLACES = ACROSS + 1j * DOWN
 
 
 def as_points(pairs: Sequence[Point]) -> Points:
@@ -55,7 +60,7 @@ def centre_of(box: Box) -> complex:
 def face_box(landmarks: Points, frame: Box) -> Box:
     """From forehead to chin and ear to ear, within `frame`."""
     origin, unit = pose(landmarks)
-    corners = origin + unit * _CORNERS
+    corners = origin + unit * CORNERS
     xs, ys = corners.real, corners.imag
     return box_within((xs.min(), ys.min(), xs.max(), ys.max()), frame)
 
@@ -104,4 +109,12 @@ def aligned(picture: Picture, landmarks: Points) -> Grey:
     """The upright head from crown to chin, `FACE_SIZE` large: what every feature is taken from."""
     origin, unit = pose(landmarks)
     canvas = Canvas.around(picture, origin, REACH * abs(unit))
-    return canvas.sample(origin, unit / EYE_DISTANCE, FACE_SIZE)
+    places, frame = origin + unit * _PLACES, picture.frame
+    xs, ys = places.real, places.imag
+    seen = (xs >= frame.x1) & (xs < frame.x2) & (ys >= frame.y1) & (ys < frame.y2)
+    return softened(canvas.sample(origin, unit / EYE_DISTANCE, FACE_SIZE), seen)
+
+
+def softened(face: Grey, seen: NDArray[np.bool]) -> Grey:
+    """Blurs what lay beyond the picture, where its repeated edge would pass for strokes."""
+    return face if seen.all() else np.where(seen, face, cv2.GaussianBlur(face, (0, 0), 12))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkmatch.train.faces.composites import Kit
-from inkmatch.train.faces.distortion import mirrored, misremembered, relit
+from inkmatch.train.faces.distortion import cropped, mirrored, misremembered, relit
 from inkmatch.train.faces.portraits import Portrait
 from inkmatch.vision.face_features import Extractor
 from inkmatch.vision.face_geometry import Floats
@@ -24,6 +24,7 @@ type Track = Callable[[Sequence[Portrait]], Iterable[Portrait]]
 _DISTORTED = (2, 600)
 _COMPOSITES = (8, 2000)
 _FEWEST_IN_LOOK = 10
+_CROPPED_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -130,6 +131,15 @@ def composites(
     for chosen in _shared_out([photo.look for photo in photos], _COMPOSITES, random):
         face = kit.composite(chosen, random)
         yield replace(photos[chosen], face=face, domain=Domain.COMPOSITE, generated=True)
+
+
+def some_cropped(
+    portraits: Iterable[Portrait], subjects: set[str], random: np.random.Generator
+) -> Iterator[Portrait]:
+    """Cuts some of the `subjects` close, so that a missing outline is not learned as identity."""
+    for portrait in portraits:
+        cut = portrait.subject in subjects and random.random() < _CROPPED_SHARE
+        yield replace(portrait, face=cropped(portrait.face, random)) if cut else portrait
 
 
 def _shared_out(

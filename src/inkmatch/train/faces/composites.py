@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmatch.train.faces.distortion import ACROSS, DOWN, misremembered, rounded
+from inkmatch.train.faces.distortion import misremembered, rounded
 from inkmatch.transform.coding import unit_rows
 from inkmatch.vision.face_features import blurred
-from inkmatch.vision.face_geometry import Floats, Grey
+from inkmatch.vision.face_geometry import ACROSS, DOWN, Floats, Grey
 
 _CHOICES = 6
 

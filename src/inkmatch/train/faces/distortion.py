@@ -4,11 +4,15 @@ import cv2
 import numpy as np
 
 from inkmatch.vision.face_features import blurred
-from inkmatch.vision.face_geometry import EYE_DISTANCE, FACE_SIZE, Floats, Grey
-
-# Each pixel's place in eye distances from the point between the eyes.
-ACROSS, DOWN = np.meshgrid(
-    *(((np.arange(side) - (side - 1) / 2) / EYE_DISTANCE).astype(np.float32) for side in FACE_SIZE)
+from inkmatch.vision.face_geometry import (
+    ACROSS,
+    CORNERS,
+    DOWN,
+    EYE_DISTANCE,
+    FACE_SIZE,
+    Floats,
+    Grey,
+    softened,
 )
 
 
@@ -36,6 +40,18 @@ def relit(face: Grey, random: np.random.Generator) -> Grey:
     image = (face / 255) ** float(np.exp(random.normal(0, 0.3)))
     image *= np.exp(0.15 * _smooth((3, 3), random))
     return rounded(255 * blurred(image.astype(np.float32), random.uniform(0.3, 1.1)))
+
+
+def cropped(face: Grey, random: np.random.Generator) -> Grey:
+    """As if the picture had been cut to the face's box, or with some margin on each side."""
+    margins = random.uniform(-0.15, 0.15, 4) + random.integers(2) * random.uniform(0, 0.9, 4)
+    first = CORNERS[0] - complex(margins[0], margins[1])
+    last = CORNERS[-1] + complex(margins[2], margins[3] / 2)
+    columns = np.flatnonzero((ACROSS[0] >= first.real) & (ACROSS[0] <= last.real))
+    rows = np.flatnonzero((DOWN[:, 0] >= first.imag) & (DOWN[:, 0] <= last.imag))
+    ys, xs = np.indices(face.shape)
+    nearest = ys.clip(rows[0], rows[-1]), xs.clip(columns[0], columns[-1])
+    return softened(face[nearest], (nearest[0] == ys) & (nearest[1] == xs))
 
 
 def rounded(image: Floats) -> Grey:

@@ -13,7 +13,7 @@ from inkmatch.errors import InkmatchError, UsageError
 from inkmatch.marks import Box, Detection, Kind
 from inkmatch.media.images import read_picture
 from inkmatch.search.engine import Engine
-from inkmatch.train.faces.album import Album, composites, distorted
+from inkmatch.train.faces.album import Album, composites, distorted, some_cropped
 from inkmatch.train.faces.fitting import Figure, fit_model, hold_out
 from inkmatch.train.faces.landmarks import fit_cascade
 from inkmatch.train.faces.portraits import Portrait, portray, read_mated
@@ -103,6 +103,8 @@ def fill_album(
         *distorted(album, fitted + held, random),
         *composites(album, fitted + held, set(fitted), random),
     ]
+    # Held-out faces stay whole: whole strangers score higher, and set the calibration.
+    generated = list(some_cropped(generated, set(fitted), random))
     album += Album.of(generated, extractors, partial(progress, "Describing generated faces"))
     return album, (fitted, held)
 
