@@ -1,17 +1,13 @@
 """Every face protocol through `inkmatch evaluate`, with one enrolment for them all.
 
 python benchmarks/face_protocols.py DATA EXTRA
-python benchmarks/face_figures.py DATA EXTRA GALLERIES [PROTOCOL ...] [--distractors N]
+python benchmarks/face_figures.py DATA EXTRA GALLERIES [PROTOCOL ...]
 """
 
 import argparse
-import random
 from pathlib import Path
 
-from face_protocols import write
-
 from inkmatch.evaluate.run import evaluate
-from inkmatch.media.tables import read_table
 from inkmatch.search.engine import Engine
 
 PROTOCOLS = (
@@ -37,23 +33,6 @@ FIGURES = (
 )
 
 
-def thinned(folder, distractors, out):
-    """The protocol with only so many rows of data sets that hold no mate, drawn at random."""
-    gallery, probes = (
-        [
-            (str((folder / row["path"]).resolve()), row["subject"], row["group"])
-            for row in read_table(folder / name)
-        ]
-        for name in ("gallery.csv", "probes.csv")
-    )
-    mated = {subject for _, subject, _ in probes}
-    own = {group for _, subject, group in gallery if subject in mated}
-    others = sorted(row for row in gallery if row[2] not in own)
-    random.Random(0).shuffle(others)
-    write(out, [row for row in gallery if row[2] in own] + others[:distractors], probes)
-    return out
-
-
 def show(title, among, results):
     figures = (results.figures[name] for name in FIGURES)
     cells = [f"{100 * e.value:.1f} ({100 * e.low:.0f}-{100 * e.high:.0f})" for e in figures]
@@ -65,15 +44,12 @@ def main():
     for name in "data", "extra", "galleries":
         parser.add_argument(name, type=Path)
     parser.add_argument("protocols", nargs="*", choices=PROTOCOLS, metavar="protocol")
-    parser.add_argument("--distractors", type=int, help="keep only so many; all by default")
     options = parser.parse_args()
     engine = Engine()
     print(f"| protocol | probes | among | {' | '.join(FIGURES)} |")
     print("|---" * (len(FIGURES) + 3) + "|")
     for name in options.protocols or PROTOCOLS:
         folder = (options.data / "protocols" if name.startswith("face-") else options.extra) / name
-        if options.distractors is not None:
-            folder = thinned(folder, options.distractors, options.extra / "thinned" / name)
         report = evaluate(
             folder,
             kind="face-sketch",
